@@ -3,12 +3,14 @@
 //! Whatever is missing panics, so that no test passes without its peer or its data.
 
 mod checks;
+mod flash;
 mod ml_dsa;
 mod seeded;
 mod tools;
 mod vectors;
 
 pub use checks::{assert_generated, assert_mentions, number};
+pub use flash::Flash;
 pub use ml_dsa::with_extreme_t0;
 pub use seeded::Seeded;
 pub use tools::{Running, output_of, python, tool, tools_folder};

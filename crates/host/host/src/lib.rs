@@ -17,6 +17,7 @@ pub mod mqtt;
 pub mod names;
 mod peer;
 pub mod pki;
+pub mod storage;
 pub mod text;
 pub mod tls;
 pub mod trust;
