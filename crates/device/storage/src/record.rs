@@ -111,7 +111,7 @@ impl Record {
             writer.push(piece)?;
         }
         writer.push(&digest.finalize().to_le_bytes())?;
-        while writer.at % WRITE_LEN != 0 {
+        while !writer.at.is_multiple_of(WRITE_LEN) {
             writer.push(&[0xff])?;
         }
         storage.flush(slot)?;
