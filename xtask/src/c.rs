@@ -23,9 +23,19 @@ pub fn package() -> PathBuf {
 }
 
 pub fn build() -> Outcome {
+    build_only(&[])
+}
+
+/// With no `variants`, it builds all.
+pub fn build_only(variants: &[String]) -> Outcome {
+    let names = LIBRARIES.map(|(name, _)| name);
+    if let Some(unknown) = variants.iter().find(|it| !names.contains(&it.as_str())) {
+        return Err(format!("`{unknown}` is none of {}", names.join(", ")));
+    }
+    let is_wanted = |name| variants.is_empty() || variants.iter().any(|it| it == name);
     let (built, sources) = (root().join("target"), root().join("crates/device/c"));
     let package = package();
-    for (name, target) in LIBRARIES {
+    for (name, target) in LIBRARIES.into_iter().filter(|(name, _)| is_wanted(*name)) {
         let mut cargo = cargo();
         cargo.args(["build", "--locked", "--package", "pqair-c-archive", "--profile", "device"]);
         cargo.arg("--target-dir").arg(&built).args(target.map(|it| format!("--target={it}")));

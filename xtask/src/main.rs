@@ -18,7 +18,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   tools               install the outside peers and tools
   interop [FILTER]    install them, then run the interop and conformance tests
   algorithms          build the papers' other algorithms into ELF files for the lab
-  c                   build the C libraries and their CMake package in target/c
+  c [VARIANT..]       build the C libraries, or those named, and their CMake package in target/c
   bench               print cycles, RAM and flash beside pqm4's and the Rust crates'
   bench --check       fail if a figure has grown past its record
   bench --record      make today's figures the record
@@ -39,7 +39,7 @@ fn main() -> ExitCode {
         Some(("tools", [])) => tools::install(),
         Some(("algorithms", [])) => algorithms::build(),
         Some(("interop", filters)) => interop(filters),
-        Some(("c", [])) => c::build(),
+        Some(("c", variants)) => c::build_only(variants),
         Some(("bench", [])) => bench::print(),
         Some(("bench", [flag])) if flag == "--check" => bench::check(),
         Some(("bench", [flag])) if flag == "--record" => bench::record(),

@@ -53,6 +53,9 @@
 #define PQAIR_VERIFY_STACK_BYTES PQAIR_BY_CORE(1792, 1792, 2048, 1792)
 #endif
 
+/* What each slot of a pqair_storage needs for a record with this much content. */
+#define PQAIR_SLOT_LEN(content_len) (((content_len) + 12 + 31) / 32 * 32)
+
 /* In the sizes below, `kem` is a prefix such as PQAIR_ML_KEM_512. */
 
 /* The longest EDHOC message. `extra` is for a credential that either end sends. */
@@ -81,101 +84,221 @@
 #define PQAIR_PAIRING_BUFFER_LEN(kem, begins) \
   (((begins) ? kem##_SECRET_KEY_LEN : 0) + kem##_PUBLIC_KEY_LEN + kem##_CIPHERTEXT_LEN)
 
-// Success.
+// success
 #define PQAIR_OK (0)
 
-// A pointer that is needed is null.
+// a pointer that is needed is null
 #define PQAIR_ERROR_NULL (-1)
 
-// A buffer is too short, or a key has the wrong length.
+// a buffer is too short, or a key has the wrong length
 #define PQAIR_ERROR_BUFFER (-2)
 
-// The state is not initialised, or was moved, or is in use.
+// the state is not initialised, or was moved, or is in use
 #define PQAIR_ERROR_STATE (-3)
 
-// The call is out of order.
+// the call is out of order
 #define PQAIR_ERROR_ORDER (-4)
 
-// The last request or message is still under way.
+// the last request or message is still under way
 #define PQAIR_ERROR_BUSY (-5)
 
-// An argument is out of range.
+// an argument is out of range
 #define PQAIR_ERROR_ARGUMENT (-6)
 
-// The algorithms, the method and the credentials do not fit together.
+// the algorithms, the method and the credentials do not fit together
 #define PQAIR_ERROR_CONFIG (-7)
 
-// A key of ours, a bond or a printed secret is invalid.
+// a key of ours, a bond or a printed secret is invalid
 #define PQAIR_ERROR_KEY (-8)
 
-// The random generator failed.
+// the random generator failed
 #define PQAIR_ERROR_RANDOM (-9)
 
-// The secure element failed.
+// the secure element failed
 #define PQAIR_ERROR_HARDWARE (-10)
 
-// The message could not be read.
+// the message could not be read
 #define PQAIR_ERROR_UNREADABLE (-11)
 
-// The peer sent something malformed, or out of turn.
+// the peer sent something malformed
 #define PQAIR_ERROR_MALFORMED (-12)
 
-// The peer failed to authenticate.
+// the peer failed to authenticate
 #define PQAIR_ERROR_AUTHENTICATION (-13)
 
-// The signature is invalid.
+// the signature is invalid
 #define PQAIR_ERROR_SIGNATURE (-14)
 
-// A certificate or claims set is invalid, or its chain is refused.
+// a certificate or claims set in the settings is invalid
 #define PQAIR_ERROR_CREDENTIAL (-15)
 
-// The peer's credential or bond is unknown.
+// the peer's credential is not trusted
 #define PQAIR_ERROR_UNTRUSTED (-16)
 
-// The two ends have no algorithm, method or version in common.
+// the peer's version or parameters are not supported
 #define PQAIR_ERROR_INCOMPATIBLE (-17)
 
-// The pairing would be weaker than the policy or the bond allows.
+// the peer pairs only on a curve or with the debug key, which is not allowed
 #define PQAIR_ERROR_POLICY (-18)
 
-// The peer refused.
+// the peer refused
 #define PQAIR_ERROR_REFUSED (-19)
 
-// The server answered without protection.
+// the server answered without protection
 #define PQAIR_ERROR_UNPROTECTED (-20)
 
-// No answer came in time.
+// no answer came in time
 #define PQAIR_ERROR_TIMEOUT (-21)
 
-// The user or the program gave up.
+// the user or the program gave up
 #define PQAIR_ERROR_CANCELLED (-22)
 
-// Too many attempts have failed; try again later.
+// too many attempts have failed; try again later
 #define PQAIR_ERROR_BACKING_OFF (-23)
 
-// That is not a passkey, or it has been tried.
+// that is not a passkey
 #define PQAIR_ERROR_PASSKEY (-24)
 
-// The operation failed.
+// the operation failed
 #define PQAIR_ERROR_OTHER (-25)
 
-// The request may or may not have run, since its answer had no protection. It was not repeated.
+// the outcome is unknown: the request may have run
 #define PQAIR_ERROR_OUTCOME_UNKNOWN (-26)
 
-// Two buffers overlap, and one of them is written.
+// two buffers overlap, and one of them is written
 #define PQAIR_ERROR_OVERLAP (-27)
 
-// A CA needs a `unix_time` in 2001 or later, or else `no_clock`.
+// a CA needs a unix_time in 2001 or later, or else no_clock
 #define PQAIR_ERROR_CLOCK (-28)
 
-// The server's chain has expired since the handshake. In EDHOC, the next request shakes hands again.
+// the server's certificate has expired since the handshake
 #define PQAIR_ERROR_EXPIRED (-29)
 
-// A certificate of the peer's chain is revoked.
+// a certificate of the peer's chain is revoked
 #define PQAIR_ERROR_REVOKED (-30)
 
-// A revocation list cannot be read, or its CA has not signed it.
+// a revocation list cannot be read, or its CA has not signed it
 #define PQAIR_ERROR_CRL (-31)
+
+// the storage failed
+#define PQAIR_ERROR_STORAGE (-32)
+
+// the storage has too few slots, or they are too short
+#define PQAIR_ERROR_STORAGE_SIZE (-33)
+
+// a slot of the storage holds a record of another kind
+#define PQAIR_ERROR_STORAGE_KIND (-34)
+
+// a stored record is of a newer version
+#define PQAIR_ERROR_STORAGE_VERSION (-35)
+
+// the peer's certificate or claims set is malformed
+#define PQAIR_ERROR_CERT_MALFORMED (-36)
+
+// a certificate uses an algorithm that is not supported
+#define PQAIR_ERROR_CERT_ALGORITHM (-37)
+
+// a certificate is signed with an algorithm that has no verifier here
+#define PQAIR_ERROR_CERT_NO_VERIFIER (-38)
+
+// a certificate has a critical extension that is not supported
+#define PQAIR_ERROR_CERT_EXTENSION (-39)
+
+// a certificate is not valid yet
+#define PQAIR_ERROR_CERT_NOT_YET_VALID (-40)
+
+// a certificate has expired
+#define PQAIR_ERROR_CERT_EXPIRED (-41)
+
+// the peer's chain leads to no trusted CA
+#define PQAIR_ERROR_CERT_UNKNOWN_CA (-42)
+
+// a CA has the name of a certificate's issuer, but another key
+#define PQAIR_ERROR_CERT_WRONG_ISSUER (-43)
+
+// a certificate's signature is invalid
+#define PQAIR_ERROR_CERT_SIGNATURE (-44)
+
+// a certificate's issuer is no CA
+#define PQAIR_ERROR_CERT_NOT_A_CA (-45)
+
+// a certificate does not allow this use of its key
+#define PQAIR_ERROR_CERT_KEY_USAGE (-46)
+
+// a CA has more CAs below it than it allows
+#define PQAIR_ERROR_CERT_PATH_LENGTH (-47)
+
+// a certificate is not for the peer's role, as client or server
+#define PQAIR_ERROR_CERT_PURPOSE (-48)
+
+// the peer's certificate is not for that host name or address
+#define PQAIR_ERROR_CERT_HOST (-49)
+
+// a certificate has a classical key, below a post-quantum CA
+#define PQAIR_ERROR_CERT_CLASSICAL (-50)
+
+// the peer's chain is too long, or has too many possible issuers
+#define PQAIR_ERROR_CERT_TOO_COMPLEX (-51)
+
+// the peer named a credential that we do not hold
+#define PQAIR_ERROR_UNKNOWN_CREDENTIAL (-52)
+
+// the peer's key does not fit the cipher suite
+#define PQAIR_ERROR_UNSUITABLE_KEY (-53)
+
+// the peer's method of authentication is not accepted
+#define PQAIR_ERROR_METHOD (-54)
+
+// the two ends have no KEM or cipher suite in common
+#define PQAIR_ERROR_NO_COMMON_ALGORITHM (-55)
+
+// the peer sent critical authorisation data that is not understood
+#define PQAIR_ERROR_CRITICAL_EAD (-56)
+
+// the application declined the handshake
+#define PQAIR_ERROR_DECLINED (-57)
+
+// the server does not speak TLS
+#define PQAIR_ERROR_NOT_TLS (-58)
+
+// the peer sent a message out of turn
+#define PQAIR_ERROR_OUT_OF_TURN (-59)
+
+// a wrong passkey, or a party in the middle
+#define PQAIR_ERROR_COMMITMENT (-60)
+
+// the offer of a KEM was stripped on the way
+#define PQAIR_ERROR_DOWNGRADE (-61)
+
+// a protected message is not authentic
+#define PQAIR_ERROR_FORGED (-62)
+
+// only Just Works is possible, and the policy does not allow that
+#define PQAIR_ERROR_JUST_WORKS (-63)
+
+// out-of-band data is missing or already used
+#define PQAIR_ERROR_OOB_MISSING (-64)
+
+// the peer's numbers have no check digit; update it, or pair out of band
+#define PQAIR_ERROR_NO_CHECK_DIGIT (-65)
+
+// the peer asks to pair, and this device is not in pairing mode
+#define PQAIR_ERROR_NOT_PAIRABLE (-66)
+
+// the peer's bond is unknown
+#define PQAIR_ERROR_UNKNOWN_BOND (-67)
+
+// a weaker pairing cannot replace a bond
+#define PQAIR_ERROR_WEAKER_THAN_BOND (-68)
+
+// the user rejected the comparison
+#define PQAIR_ERROR_USER_REFUSED (-69)
+
+// that passkey has been tried; start again on the other device
+#define PQAIR_ERROR_PASSKEY_REUSED (-70)
+
+// the table of bonds is full; remove one first
+#define PQAIR_ERROR_TABLE_FULL (-71)
 
 // Bytes of a public key.
 #define PQAIR_ML_KEM_512_PUBLIC_KEY_LEN (800)
@@ -290,6 +413,21 @@
 
 // Words of scratch for the signer from a seed.
 #define PQAIR_ML_DSA_87_SEED_SIGNER_SCRATCH_WORDS (3408)
+
+// Each write to a `pqair_storage` begins at a multiple of this, and is a multiple of it long.
+#define PQAIR_STORAGE_WRITE_LEN (32)
+
+// The slots that one stored record takes.
+#define PQAIR_RECORD_SLOTS (2)
+
+// The other end, or someone between, sent something wrong or nothing. Try again later.
+#define PQAIR_BLAME_PEER (1)
+
+// The program or its user asked for something that cannot be done.
+#define PQAIR_BLAME_CALLER (2)
+
+// The generator, the clock, the storage or other hardware failed.
+#define PQAIR_BLAME_SYSTEM (3)
 
 // The most KEMs that a pairing offers.
 #define PQAIR_MAX_KEMS (4)
@@ -631,6 +769,8 @@ typedef struct pqair_edhoc_config {
   struct pqair_bytes crls[PQAIR_MAX_CRLS];
   // Goes on without `unix_time`, so that a certificate of the CA never expires.
   bool no_clock;
+  // For CAs that sign with another algorithm than that of `verifier`.
+  const struct pqair_verifier *chain_verifiers[2];
 } pqair_edhoc_config;
 
 // A cryptographically secure generator.
@@ -652,7 +792,8 @@ typedef struct pqair_event {
   bool post_quantum;
   // When a Classic pairing has failed: the error code to detach with.
   uint8_t detach_reason;
-  // The TLS server's alert, or the MQTT broker's reason code.
+  // The TLS server's alert, the MQTT broker's reason code, or the code with which the peer of a
+  // pairing has refused.
   uint8_t reason;
   // Why it failed.
   int error;
@@ -727,6 +868,37 @@ typedef struct pqair_request {
   uint8_t method;
   struct pqair_bytes payload;
 } pqair_request;
+
+// Numbered slots that keep their bytes without power, such as pages of flash or files. Each
+// callback returns 0, or anything else for a failure, and is never asked for what is out of bounds.
+//
+// After an erase, the library writes a slot once, from its start to its end. If power fails during
+// an erase or a write, that slot may hold anything, but no other may change.
+typedef struct pqair_storage {
+  // Fills all of `out`. What was never written may read as anything.
+  int (*read)(void *context, uint16_t slot, size_t offset, struct pqair_buffer out);
+  // Destroys what the slot holds, for good.
+  int (*erase)(void *context, uint16_t slot);
+  // The offset and the length are multiples of `PQAIR_STORAGE_WRITE_LEN`.
+  int (*write)(void *context, uint16_t slot, size_t offset, struct pqair_bytes bytes);
+  // Null, or called after the last write to a slot. A loss of power must then not undo those.
+  int (*flush)(void *context, uint16_t slot);
+  void *context;
+  // Bytes of each slot. `PQAIR_SLOT_LEN` gives what a record needs.
+  size_t slot_len;
+  uint16_t slot_count;
+} pqair_storage;
+
+// A value of the application's own, which is replaced whole or not at all.
+typedef struct pqair_record {
+  const struct pqair_storage *storage;
+  // The first of its `PQAIR_RECORD_SLOTS` slots.
+  uint16_t first_slot;
+  // What it holds, from 0 to 127.
+  uint8_t kind;
+  // The newest version of its format. A record of a later one is refused.
+  uint8_t version;
+} pqair_record;
 
 // A TLS client's settings. Leave unused fields zero. It can stand in flash.
 typedef struct pqair_tls_config {
@@ -891,7 +1063,7 @@ extern const struct pqair_method pqair_server_by_psk;
 // `trusted` is the peer's own credential. A certificate serves until `unix_time` is past its end.
 extern const struct pqair_trust pqair_trust_pinned;
 
-// `trusted` is a CA, to which the peer sends a chain that `verifier` can check.
+// `trusted` is a CA's certificate, or several end to end. The peer sends a chain to one of them.
 extern const struct pqair_trust pqair_trust_ca;
 
 // The same, and it heeds `crls`. Only a program that names this links the code for them.
@@ -1107,6 +1279,9 @@ int pqair_client_wipe(struct pqair_client *client);
 // What a code means, in English. Never null.
 const char * pqair_error_text(int code);
 
+// Returns whose fault an error is, as one of `PQAIR_BLAME_`, or 0 for what is no error.
+int pqair_error_blame(int code);
+
 // Makes a client, which logs in once the handshake of `tls` is over. It keeps `tls` and both
 // buffers, and copies `config`. `incoming` bounds a packet from the broker, and `outgoing` the
 // packets that wait for TLS. Each takes its topic, its payload and up to 16 bytes, and a broker's
@@ -1242,6 +1417,15 @@ int pqair_server_tick(struct pqair_server *server, uint64_t now_ms, uint64_t *ne
 
 // Wipes the keys, and gives the buffers back.
 int pqair_server_wipe(struct pqair_server *server);
+
+// Makes `content` the record. If this fails, or power does, the record is the old one or the new.
+int pqair_record_save(const struct pqair_record *record, struct pqair_bytes content);
+
+// Reads the record into `out`, and returns whether there is one. A damaged record is none.
+int pqair_record_load(const struct pqair_record *record, struct pqair_buffer out, size_t *len);
+
+// Erases the record's slots, whatever they hold.
+int pqair_record_remove(const struct pqair_record *record);
 
 // Makes a client for one connection, which keeps what `config` points to, and both buffers.
 // `PQAIR_TLS_BUFFER_LEN` sizes `buffer`. To resume, `tickets` begins with what was last stored, or

@@ -95,6 +95,16 @@ constants! {
         ml_dsa_87::SMALL_VERIFIER_SCRATCH_WORDS;
     /// Words of scratch for the signer from a seed.
     pub const PQAIR_ML_DSA_87_SEED_SIGNER_SCRATCH_WORDS: usize = seed_signer_words!(ml_dsa_87);
+    /// Each write to a `pqair_storage` begins at a multiple of this, and is a multiple of it long.
+    pub const PQAIR_STORAGE_WRITE_LEN: usize = pqair_storage::WRITE_LEN;
+    /// The slots that one stored record takes.
+    pub const PQAIR_RECORD_SLOTS: u16 = pqair_storage::Record::SLOTS;
+    /// The other end, or someone between, sent something wrong or nothing. Try again later.
+    pub const PQAIR_BLAME_PEER: u8 = 1;
+    /// The program or its user asked for something that cannot be done.
+    pub const PQAIR_BLAME_CALLER: u8 = 2;
+    /// The generator, the clock, the storage or other hardware failed.
+    pub const PQAIR_BLAME_SYSTEM: u8 = 3;
     /// The most KEMs that a pairing offers.
     pub const PQAIR_MAX_KEMS: usize = 4;
     /// The most bonds that a peripheral is given.

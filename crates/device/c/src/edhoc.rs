@@ -93,7 +93,7 @@ pub static pqair_server_by_psk: pqair_method =
 /// `trusted` is the peer's own credential. A certificate serves until `unix_time` is past its end.
 #[unsafe(no_mangle)]
 pub static pqair_trust_pinned: pqair_trust = pqair_trust(&Pinned);
-/// `trusted` is a CA, to which the peer sends a chain that `verifier` can check.
+/// `trusted` is a CA's certificate, or several end to end. The peer sends a chain to one of them.
 #[unsafe(no_mangle)]
 pub static pqair_trust_ca: pqair_trust = pqair_trust(&ByCa::<false>);
 /// The same, and it heeds `crls`. Only a program that names this links the code for them.
@@ -183,6 +183,8 @@ pub struct pqair_edhoc_config {
     crls: [pqair_bytes; PQAIR_MAX_CRLS],
     /// Goes on without `unix_time`, so that a certificate of the CA never expires.
     no_clock: bool,
+    /// For CAs that sign with another algorithm than that of `verifier`.
+    chain_verifiers: [Option<&'static pqair_verifier>; 2],
 }
 
 /// Settings, and the role in which they serve.

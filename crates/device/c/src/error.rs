@@ -1,7 +1,10 @@
 //! Errors. A function returns a negative one, or else 0, a length or a yes of 1.
 
+mod codes;
+
 use core::ffi::c_int;
 
+pub use codes::*;
 use pqair_edhoc::{client, edhoc};
 use pqair_tls::{device, mqtt};
 
@@ -12,110 +15,6 @@ pub(crate) type Outcome<T> = Result<T, i32>;
 pub(crate) fn status(outcome: Outcome<i32>) -> i32 {
     outcome.unwrap_or_else(|code| code)
 }
-
-constants! {
-    /// Success.
-    pub const PQAIR_OK: i32 = 0;
-    /// A pointer that is needed is null.
-    pub const PQAIR_ERROR_NULL: i32 = -1;
-    /// A buffer is too short, or a key has the wrong length.
-    pub const PQAIR_ERROR_BUFFER: i32 = -2;
-    /// The state is not initialised, or was moved, or is in use.
-    pub const PQAIR_ERROR_STATE: i32 = -3;
-    /// The call is out of order.
-    pub const PQAIR_ERROR_ORDER: i32 = -4;
-    /// The last request or message is still under way.
-    pub const PQAIR_ERROR_BUSY: i32 = -5;
-    /// An argument is out of range.
-    pub const PQAIR_ERROR_ARGUMENT: i32 = -6;
-    /// The algorithms, the method and the credentials do not fit together.
-    pub const PQAIR_ERROR_CONFIG: i32 = -7;
-    /// A key of ours, a bond or a printed secret is invalid.
-    pub const PQAIR_ERROR_KEY: i32 = -8;
-    /// The random generator failed.
-    pub const PQAIR_ERROR_RANDOM: i32 = -9;
-    /// The secure element failed.
-    pub const PQAIR_ERROR_HARDWARE: i32 = -10;
-    /// The message could not be read.
-    pub const PQAIR_ERROR_UNREADABLE: i32 = -11;
-    /// The peer sent something malformed, or out of turn.
-    pub const PQAIR_ERROR_MALFORMED: i32 = -12;
-    /// The peer failed to authenticate.
-    pub const PQAIR_ERROR_AUTHENTICATION: i32 = -13;
-    /// The signature is invalid.
-    pub const PQAIR_ERROR_SIGNATURE: i32 = -14;
-    /// A certificate or claims set is invalid, or its chain is refused.
-    pub const PQAIR_ERROR_CREDENTIAL: i32 = -15;
-    /// The peer's credential or bond is unknown.
-    pub const PQAIR_ERROR_UNTRUSTED: i32 = -16;
-    /// The two ends have no algorithm, method or version in common.
-    pub const PQAIR_ERROR_INCOMPATIBLE: i32 = -17;
-    /// The pairing would be weaker than the policy or the bond allows.
-    pub const PQAIR_ERROR_POLICY: i32 = -18;
-    /// The peer refused.
-    pub const PQAIR_ERROR_REFUSED: i32 = -19;
-    /// The server answered without protection.
-    pub const PQAIR_ERROR_UNPROTECTED: i32 = -20;
-    /// No answer came in time.
-    pub const PQAIR_ERROR_TIMEOUT: i32 = -21;
-    /// The user or the program gave up.
-    pub const PQAIR_ERROR_CANCELLED: i32 = -22;
-    /// Too many attempts have failed; try again later.
-    pub const PQAIR_ERROR_BACKING_OFF: i32 = -23;
-    /// That is not a passkey, or it has been tried.
-    pub const PQAIR_ERROR_PASSKEY: i32 = -24;
-    /// The operation failed.
-    pub const PQAIR_ERROR_OTHER: i32 = -25;
-    /// The request may or may not have run, since its answer had no protection. It was not repeated.
-    pub const PQAIR_ERROR_OUTCOME_UNKNOWN: i32 = -26;
-    /// Two buffers overlap, and one of them is written.
-    pub const PQAIR_ERROR_OVERLAP: i32 = -27;
-    /// A CA needs a `unix_time` in 2001 or later, or else `no_clock`.
-    pub const PQAIR_ERROR_CLOCK: i32 = -28;
-    /// The server's chain has expired since the handshake. In EDHOC, the next request shakes hands again.
-    pub const PQAIR_ERROR_EXPIRED: i32 = -29;
-    /// A certificate of the peer's chain is revoked.
-    pub const PQAIR_ERROR_REVOKED: i32 = -30;
-    /// A revocation list cannot be read, or its CA has not signed it.
-    pub const PQAIR_ERROR_CRL: i32 = -31;
-}
-
-/// The text of each code, from `PQAIR_OK` down. As C strings, they would share a section with the
-/// library's other strings, and every program would link them.
-const TEXTS: &str = concat!(
-    "success\0",
-    "a pointer that is needed is null\0",
-    "a buffer is too short, or a key has the wrong length\0",
-    "the state is not initialised, or was moved, or is in use\0",
-    "the call is out of order\0",
-    "the last request or message is still under way\0",
-    "an argument is out of range\0",
-    "the algorithms, the method and the credentials do not fit together\0",
-    "a key of ours, a bond or a printed secret is invalid\0",
-    "the random generator failed\0",
-    "the secure element failed\0",
-    "the message could not be read\0",
-    "the peer sent something malformed, or out of turn\0",
-    "the peer failed to authenticate\0",
-    "the signature is invalid\0",
-    "a certificate or claims set is invalid, or its chain is refused\0",
-    "the peer's credential or bond is unknown\0",
-    "the two ends have no algorithm, method or version in common\0",
-    "the pairing would be weaker than the policy or the bond allows\0",
-    "the peer refused\0",
-    "the server answered without protection\0",
-    "no answer came in time\0",
-    "the user or the program gave up\0",
-    "too many attempts have failed; try again later\0",
-    "that is not a passkey, or it has been tried\0",
-    "the operation failed\0",
-    "the outcome is unknown: the request may have run\0",
-    "two buffers overlap\0",
-    "a CA needs a unix_time in 2001 or later, or else no_clock\0",
-    "the server's certificate has expired since the handshake\0",
-    "a certificate of the peer's chain is revoked\0",
-    "a revocation list cannot be read, or its CA has not signed it\0",
-);
 
 /// What a code means, in English. Never null.
 #[unsafe(no_mangle)]
@@ -129,9 +28,66 @@ pub extern "C" fn pqair_error_text(code: c_int) -> Text {
     Text(text.unwrap_or(TEXTS.as_bytes()).as_ptr().cast())
 }
 
+/// Returns whose fault an error is, as one of `PQAIR_BLAME_`, or 0 for what is no error.
+#[unsafe(no_mangle)]
+pub extern "C" fn pqair_error_blame(code: c_int) -> c_int {
+    let blame = BLAMES.get(code.unsigned_abs() as usize).filter(|_| code < PQAIR_OK);
+    blame.map_or(0, |&blame| blame.into())
+}
+
 /// An error of the Rust crates.
 pub(crate) trait Coded {
     fn code(self) -> i32;
+}
+
+impl Coded for pqair_storage::Error {
+    fn code(self) -> i32 {
+        match self {
+            Self::TooLong => PQAIR_ERROR_STORAGE_SIZE,
+            Self::WrongKind => PQAIR_ERROR_STORAGE_KIND,
+            Self::NewerVersion => PQAIR_ERROR_STORAGE_VERSION,
+            _ => PQAIR_ERROR_STORAGE,
+        }
+    }
+}
+
+impl Coded for pqair_pki::Error {
+    fn code(self) -> i32 {
+        /// A byte for each entry of the compiler's table, where an `i32` would take four.
+        #[inline(never)]
+        fn narrow(error: &pqair_pki::Error) -> i8 {
+            use pqair_pki::Error::*;
+            (match error {
+                UnknownAlgorithm(_) | UnsupportedParameters(_) | UnsupportedRsaSize(_) => {
+                    PQAIR_ERROR_CERT_ALGORITHM
+                }
+                NoVerifier(_) => PQAIR_ERROR_CERT_NO_VERIFIER,
+                UnsupportedExtension(_) => PQAIR_ERROR_CERT_EXTENSION,
+                ClockUnset(_) => PQAIR_ERROR_CLOCK,
+                NotYetValid { .. } => PQAIR_ERROR_CERT_NOT_YET_VALID,
+                Expired { .. } => PQAIR_ERROR_CERT_EXPIRED,
+                UnknownIssuer | UntrustedRoot => PQAIR_ERROR_CERT_UNKNOWN_CA,
+                WrongIssuer => PQAIR_ERROR_CERT_WRONG_ISSUER,
+                BadSignature => PQAIR_ERROR_CERT_SIGNATURE,
+                NotACa => PQAIR_ERROR_CERT_NOT_A_CA,
+                MayNotIssue | MayNotSign | MayNotAgree | MayNotEncipher | CannotSign => {
+                    PQAIR_ERROR_CERT_KEY_USAGE
+                }
+                PathLengthExceeded(_) => PQAIR_ERROR_CERT_PATH_LENGTH,
+                WrongPurpose(_) => PQAIR_ERROR_CERT_PURPOSE,
+                WrongHost => PQAIR_ERROR_CERT_HOST,
+                Revoked => PQAIR_ERROR_REVOKED,
+                BadCrl | MayNotRevoke => PQAIR_ERROR_CRL,
+                ClassicalKey => PQAIR_ERROR_CERT_CLASSICAL,
+                ChainTooComplex => PQAIR_ERROR_CERT_TOO_COMPLEX,
+                _ => PQAIR_ERROR_CERT_MALFORMED,
+            }) as i8
+        }
+        match self {
+            Self::Crypto(error) => error.code(),
+            _ => narrow(&self).into(),
+        }
+    }
 }
 
 impl Coded for pqair_crypto::Error {
@@ -155,17 +111,15 @@ impl Coded for edhoc::Error {
         match self {
             Self::Malformed | Self::ConnectionIdTooLong => PQAIR_ERROR_MALFORMED,
             Self::Refused(_) => PQAIR_ERROR_REFUSED,
-            Self::UnsupportedMethod(_)
-            | Self::WrongSuite
-            | Self::NoCommonSuite
-            | Self::UnknownCriticalEad(_)
-            | Self::UnsuitableKey => PQAIR_ERROR_INCOMPATIBLE,
-            Self::UnknownCredential | Self::UntrustedCredential => PQAIR_ERROR_UNTRUSTED,
-            Self::Certificate(pqair_pki::Error::Revoked) => PQAIR_ERROR_REVOKED,
-            Self::Certificate(pqair_pki::Error::BadCrl | pqair_pki::Error::MayNotRevoke) => {
-                PQAIR_ERROR_CRL
-            }
-            Self::Certificate(_) | Self::InvalidCredential => PQAIR_ERROR_CREDENTIAL,
+            Self::UnsupportedMethod(_) => PQAIR_ERROR_METHOD,
+            Self::WrongSuite | Self::NoCommonSuite => PQAIR_ERROR_NO_COMMON_ALGORITHM,
+            Self::UnknownCriticalEad(_) => PQAIR_ERROR_CRITICAL_EAD,
+            Self::UnsuitableKey => PQAIR_ERROR_UNSUITABLE_KEY,
+            Self::UnknownCredential => PQAIR_ERROR_UNKNOWN_CREDENTIAL,
+            Self::UntrustedCredential => PQAIR_ERROR_UNTRUSTED,
+            Self::Declined => PQAIR_ERROR_DECLINED,
+            Self::Certificate(cause) => cause.code(),
+            Self::InvalidCredential => PQAIR_ERROR_CERT_MALFORMED,
             Self::AuthenticationFailed => PQAIR_ERROR_AUTHENTICATION,
             Self::TooLong | Self::BufferTooSmall => PQAIR_ERROR_BUFFER,
             Self::InvalidSharedKey => PQAIR_ERROR_KEY,
@@ -199,11 +153,12 @@ impl Coded for client::Error {
 impl Coded for device::Error {
     fn code(self) -> i32 {
         match self {
-            Self::Certificate(cause) => edhoc::Error::Certificate(cause).code(),
+            Self::Certificate(cause) => cause.code(),
             Self::UnknownKey => PQAIR_ERROR_UNTRUSTED,
             Self::Expired(_) => PQAIR_ERROR_EXPIRED,
             Self::BadSignature => PQAIR_ERROR_AUTHENTICATION,
-            Self::NotTls | Self::NotTls13 => PQAIR_ERROR_INCOMPATIBLE,
+            Self::NotTls => PQAIR_ERROR_NOT_TLS,
+            Self::NotTls13 => PQAIR_ERROR_INCOMPATIBLE,
             Self::Refused(_) => PQAIR_ERROR_REFUSED,
             Self::Protocol(_) => PQAIR_ERROR_MALFORMED,
             Self::Timeout => PQAIR_ERROR_TIMEOUT,
@@ -221,7 +176,8 @@ impl Coded for device::Error {
 impl Coded for mqtt::Error {
     fn code(self) -> i32 {
         match self {
-            Self::Malformed | Self::Unexpected => PQAIR_ERROR_MALFORMED,
+            Self::Malformed => PQAIR_ERROR_MALFORMED,
+            Self::Unexpected => PQAIR_ERROR_OUT_OF_TURN,
             Self::UnsupportedVersion => PQAIR_ERROR_INCOMPATIBLE,
             Self::TooLarge(_) | Self::NoRoom(_) => PQAIR_ERROR_BUFFER,
             Self::Refused(_) | Self::Disconnected(_) => PQAIR_ERROR_REFUSED,
@@ -236,26 +192,28 @@ impl Coded for mqtt::Error {
 impl Coded for pqair_bluetooth::Error {
     fn code(self) -> i32 {
         match self {
-            Self::Malformed | Self::OutOfTurn => PQAIR_ERROR_MALFORMED,
-            Self::ReflectedKey
-            | Self::CommitmentMismatch
-            | Self::KeyMismatch
-            | Self::Downgrade
-            | Self::Forged => PQAIR_ERROR_AUTHENTICATION,
-            Self::NoCommonKem | Self::Unsupported | Self::OobMissing | Self::NoCheckDigit => {
-                PQAIR_ERROR_INCOMPATIBLE
-            }
-            Self::DebugKey
-            | Self::ClassicalRefused
-            | Self::JustWorksRefused
-            | Self::NotPairable
-            | Self::WeakerThanBond => PQAIR_ERROR_POLICY,
-            Self::UnknownBond => PQAIR_ERROR_UNTRUSTED,
+            Self::Malformed => PQAIR_ERROR_MALFORMED,
+            Self::OutOfTurn => PQAIR_ERROR_OUT_OF_TURN,
+            Self::ReflectedKey | Self::KeyMismatch => PQAIR_ERROR_AUTHENTICATION,
+            Self::CommitmentMismatch => PQAIR_ERROR_COMMITMENT,
+            Self::Downgrade => PQAIR_ERROR_DOWNGRADE,
+            Self::Forged => PQAIR_ERROR_FORGED,
+            Self::NoCommonKem => PQAIR_ERROR_NO_COMMON_ALGORITHM,
+            Self::Unsupported => PQAIR_ERROR_INCOMPATIBLE,
+            Self::OobMissing => PQAIR_ERROR_OOB_MISSING,
+            Self::NoCheckDigit => PQAIR_ERROR_NO_CHECK_DIGIT,
+            Self::DebugKey | Self::ClassicalRefused => PQAIR_ERROR_POLICY,
+            Self::JustWorksRefused => PQAIR_ERROR_JUST_WORKS,
+            Self::NotPairable => PQAIR_ERROR_NOT_PAIRABLE,
+            Self::WeakerThanBond => PQAIR_ERROR_WEAKER_THAN_BOND,
+            Self::UnknownBond => PQAIR_ERROR_UNKNOWN_BOND,
             Self::BackingOff => PQAIR_ERROR_BACKING_OFF,
             Self::PeerRefused(_) => PQAIR_ERROR_REFUSED,
             Self::Timeout => PQAIR_ERROR_TIMEOUT,
-            Self::UserRefused | Self::Cancelled => PQAIR_ERROR_CANCELLED,
-            Self::InvalidPasskey | Self::PasskeyReused => PQAIR_ERROR_PASSKEY,
+            Self::UserRefused => PQAIR_ERROR_USER_REFUSED,
+            Self::Cancelled => PQAIR_ERROR_CANCELLED,
+            Self::InvalidPasskey => PQAIR_ERROR_PASSKEY,
+            Self::PasskeyReused => PQAIR_ERROR_PASSKEY_REUSED,
             Self::InvalidAlgorithms => PQAIR_ERROR_CONFIG,
             Self::SameAddress | Self::MessageTooLong => PQAIR_ERROR_ARGUMENT,
             Self::InvalidBond

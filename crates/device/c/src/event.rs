@@ -19,7 +19,8 @@ pub struct pqair_event {
     pub(crate) post_quantum: bool,
     /// When a Classic pairing has failed: the error code to detach with.
     pub(crate) detach_reason: u8,
-    /// The TLS server's alert, or the MQTT broker's reason code.
+    /// The TLS server's alert, the MQTT broker's reason code, or the code with which the peer of a
+    /// pairing has refused.
     pub(crate) reason: u8,
     /// Why it failed.
     pub(crate) error: c_int,

@@ -54,5 +54,6 @@ mod peer;
 pub mod secure_element;
 pub mod server;
 mod state;
+pub mod storage;
 pub mod tls;
 pub mod verify;

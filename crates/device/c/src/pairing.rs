@@ -6,7 +6,7 @@ use core::mem::MaybeUninit;
 use core::slice;
 
 use pqair_bluetooth::bredr::error_code;
-use pqair_bluetooth::{Backoff, Digits, Event, Handshake, IoCapability, Kems, Policy};
+use pqair_bluetooth::{Backoff, Digits, Error, Event, Handshake, IoCapability, Kems, Policy};
 use pqair_crypto::kem::{Decapsulator, Encapsulator};
 
 use crate::algorithms::{pqair_decapsulator, pqair_encapsulator};
@@ -241,9 +241,11 @@ fn next_event(machine: &mut dyn Handshake) -> Option<pqair_event> {
                 post_quantum: machine.outcome().is_some_and(|it| it.post_quantum),
                 ..pqair_event::of(PQAIR_EVENT_CONNECTED)
             },
-            Event::Failed(error) => {
-                pqair_event { detach_reason: error_code(error), ..pqair_event::failure(error) }
-            }
+            Event::Failed(error) => pqair_event {
+                detach_reason: error_code(error),
+                reason: if let Error::PeerRefused(code) = error { code } else { 0 },
+                ..pqair_event::failure(error)
+            },
             _ => continue,
         });
     }

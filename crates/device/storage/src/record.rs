@@ -29,6 +29,8 @@ impl Kind {
     pub const CREDENTIAL: Self = Self { number: 4, version: 1 };
     /// Trust anchors.
     pub const TRUST_ANCHORS: Self = Self { number: 5, version: 1 };
+    /// What a table of bonds keeps beside its bonds.
+    pub const BOND_TABLE: Self = Self { number: 6, version: 1 };
 
     /// One of the application's own, which has the numbers up to 127.
     pub const fn application(number: u8, version: u8) -> Self {

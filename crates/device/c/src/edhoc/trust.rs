@@ -1,5 +1,7 @@
 //! Who the peer may be.
 
+use core::slice;
+
 use pqair_edhoc::edhoc::{Claim, Credential, Error, Trust};
 use pqair_pki::{Certificate, Clock, Crl, Host, Policy, Purpose, UnixTime};
 
@@ -9,7 +11,7 @@ use crate::error::{
     Outcome, PQAIR_ERROR_CONFIG, PQAIR_ERROR_CREDENTIAL, PQAIR_ERROR_CRL, PQAIR_ERROR_NULL,
 };
 use crate::memory::pqair_bytes;
-use crate::peer::{host, require_date};
+use crate::peer::{certificates, host, require_date};
 
 /// What is behind a `pqair_trust`.
 pub(super) trait TrustPolicy: Sync {
@@ -25,6 +27,10 @@ pub(super) trait TrustPolicy: Sync {
         claim: &Claim<'a>,
         scratch: &mut [u32],
     ) -> Result<Credential<'a>, Error>;
+
+    fn scratch_words(&self, _: End) -> usize {
+        0
+    }
 
     /// How long a shared key may stand for the credential `peer`, or nothing if that is revoked.
     fn end_of(&self, _: End, peer: &[u8]) -> Option<UnixTime> {
@@ -76,19 +82,33 @@ fn with_crls<T>(End(given, _): End, then: impl FnOnce(&[Crl<'static>]) -> T) -> 
 }
 
 impl<const HEEDS_CRLS: bool> ByCa<HEEDS_CRLS> {
-    fn terms(End(given, role): End) -> Outcome<(Certificate<'static>, Option<Host<'static>>)> {
+    /// The CAs' certificates, and the peer's name.
+    fn terms(End(given, role): End) -> Outcome<(&'static [u8], Option<Host<'static>>)> {
         let name = host(given.peer_name, given.peer_address)?;
         // Without a name, whoever has a server's certificate from the CA could stand in.
         if given.verifier.is_none() || (role == Role::Client && name.is_none()) {
             return Err(PQAIR_ERROR_NULL);
         }
-        Ok((Certificate::parse(given.trusted.get()?).map_err(|_| PQAIR_ERROR_CREDENTIAL)?, name))
+        Ok((
+            Some(given.trusted.get()?).filter(|it| !it.is_empty()).ok_or(PQAIR_ERROR_CREDENTIAL)?,
+            name,
+        ))
+    }
+}
+
+/// How far a chain has come under one CA. The CA under which it came furthest says why it is refused.
+fn progress(refusal: &Error) -> u8 {
+    use pqair_pki::Error::{BadSignature, UnknownIssuer, UntrustedRoot, WrongIssuer};
+    match refusal {
+        Error::Certificate(UnknownIssuer | UntrustedRoot) | Error::UntrustedCredential => 0,
+        Error::Certificate(WrongIssuer | BadSignature) => 1,
+        _ => 2,
     }
 }
 
 impl<const HEEDS_CRLS: bool> TrustPolicy for ByCa<HEEDS_CRLS> {
     fn check(&self, end: End) -> Outcome<()> {
-        Self::terms(end)?;
+        certificates(Self::terms(end)?.0).try_for_each(|anchor| anchor.map(drop))?;
         end.require_date()?;
         self.check_crls(end)
     }
@@ -103,16 +123,34 @@ impl<const HEEDS_CRLS: bool> TrustPolicy for ByCa<HEEDS_CRLS> {
         claim: &Claim<'a>,
         scratch: &mut [u32],
     ) -> Result<Credential<'a>, Error> {
-        let (anchor, name) = Self::terms(end).map_err(|_| Error::UntrustedCredential)?;
-        let (anchors, verifier) = ([anchor], end.0.verifier.map(|it| it.0));
+        let (anchors, name) = Self::terms(end).map_err(|_| Error::UntrustedCredential)?;
+        let first = end.0.verifier.ok_or(Error::UntrustedCredential)?;
+        let [second, third] = end.0.chain_verifiers.map(|it| it.unwrap_or(first).0);
+        let verifiers = [first.0, second, third];
         let purpose = if end.1 == Role::Client { Purpose::Server } else { Purpose::Client };
-        let policy = Policy::new(&anchors, verifier.as_slice(), end.date()).for_purpose(purpose);
-        let policy = name.map_or(policy, |it| policy.for_host(it));
-        if !HEEDS_CRLS {
-            return claim.verify_chain(&policy, scratch);
+        let mut refusal = Error::UntrustedCredential;
+        // One at a time, so that the stack does not grow with their number.
+        for anchor in certificates(anchors) {
+            let Ok(anchor) = &anchor else { break };
+            let policy = Policy::new(slice::from_ref(anchor), &verifiers, end.date());
+            let policy = name.map_or(policy, |it| policy.for_host(it)).for_purpose(purpose);
+            let verdict = if HEEDS_CRLS {
+                with_crls(end, |lists| claim.verify_chain(&policy.with_crls(lists), scratch))
+                    .unwrap_or(Err(Error::UntrustedCredential))
+            } else {
+                claim.verify_chain(&policy, scratch)
+            };
+            match verdict {
+                Err(error) if progress(&error) >= progress(&refusal) => refusal = error,
+                Err(_) => {}
+                accepted => return accepted,
+            }
         }
-        with_crls(end, |lists| claim.verify_chain(&policy.with_crls(lists), scratch))
-            .unwrap_or(Err(Error::UntrustedCredential))
+        Err(refusal)
+    }
+
+    fn scratch_words(&self, End(given, _): End) -> usize {
+        given.chain_verifiers.iter().flatten().fold(0, |most, it| most.max(it.0.scratch_words()))
     }
 
     fn end_of(&self, end: End, peer: &[u8]) -> Option<UnixTime> {
@@ -134,6 +172,10 @@ impl Trust for End {
         scratch: &mut [u32],
     ) -> Result<Credential<'a>, Error> {
         self.0.trust.ok_or(Error::UntrustedCredential)?.0.accept(*self, claim, scratch)
+    }
+
+    fn scratch_words(&self) -> usize {
+        self.0.trust.map_or(0, |trust| trust.0.scratch_words(*self))
     }
 
     fn clock(&self) -> Option<Clock> {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use pqair_crypto::signature::SignatureId::MlDsa44;
+use pqair_crypto::signature::SignatureId::{MlDsa44, MlDsa65};
 use pqair_pki::host::{Identity, PrivateKey, SystemRandom, Template};
 use pqair_pki::{Purpose, UnixTime};
 use pqair_testkit::output_of;
@@ -22,12 +22,24 @@ fn passes(case: &str) {
     let template = Template::ca(today..=UnixTime::NEVER).with_subject("CN=root").unwrap();
     let [ca, namesake] =
         [(); 2].map(|()| Identity::self_signed(&template, new_key(), random).unwrap());
-    write("ca.der", ca.certificate().der());
+    let template = Template::ca(today..=UnixTime::NEVER).with_subject("CN=stranger").unwrap();
+    let key = PrivateKey::generate(MlDsa65, random).unwrap();
+    let stranger = Identity::self_signed(&template, key, random).unwrap();
+    for (name, root) in [("ca.der", &ca), ("namesake.der", &namesake), ("stranger.der", &stranger)]
+    {
+        write(name, root.certificate().der());
+    }
     let leaves = [("client", Purpose::Client), ("server", Purpose::Server)].map(|(name, role)| {
         let template = Template::leaf(&[role], today..=end).with_host("localhost").unwrap();
         let key = new_key();
         let leaf = ca.issue(&template, key.public_key(), random).unwrap();
         write(&format!("{name}.der"), leaf.der());
+        if role == Purpose::Server {
+            write(
+                "foreign.der",
+                stranger.issue(&template, key.public_key(), random).unwrap().der(),
+            );
+        }
         write(&format!("{name}.seed"), key.to_der().last_chunk::<32>().unwrap());
         leaf
     });
@@ -62,6 +74,12 @@ fn having_no_clock_is_a_choice_and_trust_ends_on_time() {
 #[ignore = "run by cargo xtask interop"]
 fn revocation_lists_are_heeded_or_refused() {
     passes("lists");
+}
+
+#[test]
+#[ignore = "run by cargo xtask interop"]
+fn any_of_several_anchors_vouches_and_a_refusal_has_its_exact_cause() {
+    passes("anchors");
 }
 
 #[test]

@@ -36,6 +36,12 @@ fn both_pairings_survive_misuse() {
 
 #[test]
 #[ignore = "run by cargo xtask interop"]
+fn a_record_survives_misuse_and_a_loss_of_power() {
+    assert_eq!(output_of(&mut program("storage", &directory("storage"))), "passed\n");
+}
+
+#[test]
+#[ignore = "run by cargo xtask interop"]
 fn an_update_is_verified_in_pieces() {
     let (directory, update) = (directory("verify"), Seeded::new(1).bytes(50_000));
     let key = PrivateKey::generate(SignatureId::MlDsa65, &mut SystemRandom).unwrap();
@@ -118,6 +124,8 @@ fn the_macros_give_the_sizes_that_rust_does() {
         ("MESSAGE_LEN(PQAIR_ML_KEM_512, 0, 7)", edhoc::max_message_len(kem, 0, 7)),
         ("MESSAGE_LEN(PQAIR_ML_KEM_512, 2420, 7)", edhoc::max_message_len(kem, 2420, 7)),
         ("DATAGRAM_LEN(512)", settings.datagram_len()),
+        ("SLOT_LEN(52)", pqair_storage::Record::slot_len(52)),
+        ("SLOT_LEN(53)", pqair_storage::Record::slot_len(53)),
         ("ROOM_LEN(7)", edhoc::room_len(7)),
         ("CLIENT_BUFFER_LEN(900, 7, 5000)", client::buffer_len(900, 7, 5000)),
         ("CLIENT_BUFFER_LEN(900, 5000, 7)", client::buffer_len(900, 5000, 7)),

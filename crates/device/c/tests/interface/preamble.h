@@ -53,6 +53,9 @@
 #define PQAIR_VERIFY_STACK_BYTES PQAIR_BY_CORE(1792, 1792, 2048, 1792)
 #endif
 
+/* What each slot of a pqair_storage needs for a record with this much content. */
+#define PQAIR_SLOT_LEN(content_len) (((content_len) + 12 + 31) / 32 * 32)
+
 /* In the sizes below, `kem` is a prefix such as PQAIR_ML_KEM_512. */
 
 /* The longest EDHOC message. `extra` is for a credential that either end sends. */

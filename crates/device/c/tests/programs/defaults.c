@@ -4,7 +4,7 @@
 #include "check.h"
 
 enum { BLOCK = 1024, HELD = 9000, PAYLOAD = 300, HOUR = 3600, TODAY = 1767225600 };
-enum { MESSAGE = PQAIR_MESSAGE_LEN(PQAIR_ML_KEM_512, PQAIR_ML_DSA_44_SIGNATURE_LEN, 4200) };
+enum { MESSAGE = PQAIR_MESSAGE_LEN(PQAIR_ML_KEM_512, PQAIR_ML_DSA_44_SIGNATURE_LEN, 5200) };
 enum { UNAUTHORIZED = 4 << 5 | 1, HEADER_LEN = 8 };
 
 static pqair_client client;
@@ -157,7 +157,7 @@ static void dates(void) {
 
   /* Each end in turn has the date, and lets the other's hour run out. */
   pqair_edhoc_config *ends[] = {&asking, &answering};
-  const int LATE[] = {PQAIR_ERROR_EXPIRED, PQAIR_ERROR_OUTCOME_UNKNOWN}, REFUSED[] = {PQAIR_ERROR_CREDENTIAL, PQAIR_ERROR_REFUSED};
+  const int LATE[] = {PQAIR_ERROR_EXPIRED, PQAIR_ERROR_OUTCOME_UNKNOWN}, REFUSED[] = {PQAIR_ERROR_CERT_EXPIRED, PQAIR_ERROR_REFUSED};
   for (size_t end = 0; end < 2; end++) {
     ends[end]->unix_time = TODAY;
     IS(PQAIR_EVENT_RESPONSE, meet());
@@ -183,7 +183,7 @@ static void dates(void) {
   asking.trust = &pqair_trust_pinned, asking.trusted = answering.credential, asking.no_clock = false;
   IS(PQAIR_EVENT_RESPONSE, meet());
   asking.unix_time = TODAY + HOUR + 1;
-  IS(PQAIR_ERROR_CREDENTIAL, meet());
+  IS(PQAIR_ERROR_CERT_EXPIRED, meet());
 }
 
 static void lists(void) {
@@ -211,6 +211,37 @@ static void lists(void) {
   IS(true, server_error == PQAIR_ERROR_REVOKED && !delivered);
 }
 
+static pqair_bytes joined(const char *first, const char *second) {
+  pqair_bytes run = file(first), rest = file(second);
+  memcpy((uint8_t *)run.data + run.len, rest.data, rest.len);
+  return (pqair_bytes){run.data, run.len + rest.len};
+}
+
+static void anchors(void) {
+  asking.trusted = joined("stranger.der", "ca.der"), answering.trusted = joined("ca.der", "namesake.der");
+  IS(PQAIR_EVENT_RESPONSE, meet());
+  asking.trusted = joined("namesake.der", "ca.der");
+  IS(PQAIR_EVENT_RESPONSE, meet());
+
+  /* The cause is the one under the CA that has issued the chain, wherever that stands. */
+  asking.peer_name = "other";
+  IS(PQAIR_ERROR_CERT_HOST, meet());
+  asking.trusted = joined("ca.der", "stranger.der");
+  IS(PQAIR_ERROR_CERT_HOST, meet());
+  asking.peer_name = "localhost", asking.trusted = file("stranger.der");
+  IS(PQAIR_ERROR_CERT_UNKNOWN_CA, meet());
+  asking.trusted = joined("namesake.der", "stranger.der");
+  IS(PQAIR_ERROR_CERT_WRONG_ISSUER, meet());
+  asking.trusted.len--;
+  IS(PQAIR_ERROR_CREDENTIAL, init_client());
+
+  /* This root signs with ML-DSA-65, and the server with ML-DSA-44. */
+  asking.trusted = joined("ca.der", "stranger.der"), answering.credential = file("foreign.der");
+  IS(PQAIR_ERROR_CERT_NO_VERIFIER, meet());
+  asking.chain_verifiers[1] = &pqair_ml_dsa_65_verifier;
+  IS(PQAIR_EVENT_RESPONSE, meet());
+}
+
 int main(int count, char **arguments) {
   asking = answering = (pqair_edhoc_config){
       .suite = &pqair_suite_paper,
@@ -231,9 +262,9 @@ int main(int count, char **arguments) {
   asking.next_key = &next_keys[0], answering.next_key = &next_keys[1];
   asking.peer_name = "localhost";
 
-  const char *NAMES[] = {"once", "overlap", "dates", "lists"};
-  void (*const CASES[])(void) = {once, overlap, dates, lists};
-  for (size_t at = 0; at < 4; at++) {
+  const char *NAMES[] = {"once", "overlap", "dates", "lists", "anchors"};
+  void (*const CASES[])(void) = {once, overlap, dates, lists, anchors};
+  for (size_t at = 0; at < sizeof NAMES / sizeof *NAMES; at++) {
     if (count > 1 && !strcmp(arguments[1], NAMES[at])) CASES[at](), puts("passed");
   }
 }

@@ -197,7 +197,7 @@ int main(int count, char **arguments) {
   element_fails = true;
   IS(PQAIR_ERROR_HARDWARE, session(&asking, &answering));
   element_fails = false, asking.peer_name = "another.example";
-  IS(PQAIR_ERROR_CREDENTIAL, session(&asking, &answering));
+  IS(PQAIR_ERROR_CERT_HOST, session(&asking, &answering));
   asking.peer_name = NULL, asking.peer_address = TEXT("\x7f\0\0\1");
   its_server.is_refused = true;
   IS(PQAIR_ERROR_UNTRUSTED, session(&asking, &answering));

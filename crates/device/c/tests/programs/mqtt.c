@@ -167,7 +167,7 @@ int main(int count, char **ports) {
   IS(PQAIR_ERROR_UNTRUSTED, refusal(ports[2], &other, BUFFER(buffer)).error);
   WITH(crls[0] = file("revoked.crl"))->trust = &pqair_tls_trust_ca_with_crls;
   IS(PQAIR_ERROR_REVOKED, refusal(ports[2], &other, BUFFER(buffer)).error);
-  IS(PQAIR_ERROR_CREDENTIAL, refusal(ports[2], WITH(server_name = "other"), BUFFER(buffer)).error);
+  IS(PQAIR_ERROR_CERT_HOST, refusal(ports[2], WITH(server_name = "other"), BUFFER(buffer)).error);
   pqair_event event = refusal(ports[2], WITH(record_len = 0), BUFFER(buffer));
   IS(true, event.error == PQAIR_ERROR_BUFFER && event.number > sizeof buffer);
 

@@ -256,7 +256,7 @@ static void after_failures_and_resets(void) {
   IS(0, attempt(&backoffs[0], 3000, bytes));
   OK(pqair_pairing_enter_passkey(&ends[0], 1234565, 7));
   IS(true, pqair_pairing_poll_event(&ends[0], &event));
-  IS(PQAIR_ERROR_PASSKEY, event.error);
+  IS(PQAIR_ERROR_PASSKEY_REUSED, event.error);
 
   bytes[1] = 0;
   IS(PQAIR_ERROR_KEY, reset(stored));

@@ -38,10 +38,10 @@ int main(void) {
   IS(PQAIR_ERROR_OVERLAP, pqair_verify(verifier, key, in_scratch, READER(update, 64, false), signature, scratch));
   IS(PQAIR_ERROR_OVERLAP, pqair_verify(verifier, key, context, READER(in_scratch, 64, false), signature, scratch));
 
-  IS(0, strcmp(pqair_error_text(PQAIR_ERROR_CRL - 1), pqair_error_text(PQAIR_ERROR_OTHER)));
+  IS(0, strcmp(pqair_error_text(-128), pqair_error_text(PQAIR_ERROR_OTHER)));
   IS(0, strcmp(pqair_error_text(PQAIR_ERROR_OTHER), "the operation failed"));
   IS(true, strstr(pqair_error_text(PQAIR_ERROR_CRL), "revocation list") != NULL);
-  for (int code = PQAIR_ERROR_CRL; code < PQAIR_OK; code++) {
+  for (int code = PQAIR_OK - 1; pqair_error_blame(code); code--) {
     IS(true, strcmp(pqair_error_text(code), pqair_error_text(code + 1)) != 0);
   }
   puts("passed");
