@@ -12,6 +12,8 @@ mod fault;
 mod log;
 pub mod mqtt;
 mod runtime;
+mod source;
+pub mod store;
 pub mod tls;
 mod transport;
 
