@@ -28,16 +28,25 @@ const SYSTEM_PACKAGES: &[(&str, &str)] = &[
     ("libcoap3-bin", "command -v coap-client-notls"),
     ("libnewlib-arm-none-eabi", "echo '#include <string.h>' | arm-none-eabi-gcc -E -"),
     ("make", "make --version"),
+    ("postgresql", "ls /usr/lib/postgresql/*/bin/initdb || command -v initdb"),
     ("python3-venv", "python3 -c 'import ensurepip'"),
     ("qemu-system-arm", "qemu-system-arm --version"),
     ("qemu-system-misc", "qemu-system-riscv32 --version"),
     ("tshark", "tshark --version"),
 ];
 
+/// Installing these would start servers that listen on every address, so they are only unpacked.
+/// Each has a command that succeeds where the system has its like.
+const UNPACKED_PACKAGES: &[(&str, &str)] = &[
+    ("libnginx-mod-stream nginx", "nginx -V 2>&1 | grep -Eq -- '--with-stream( |$)'"),
+    ("prometheus", "promtool --version"),
+];
+
 pub fn install() -> Outcome {
     // `pqair-testkit` looks in the same place.
     let directory = env::var_os("PQAIR_TOOLS").map_or(root().join("target/tools"), PathBuf::from);
     system_packages()?;
+    unpacked_packages(&directory.join("debian"))?;
     unless_installed(&directory.join("python"), PYTHON_PACKAGES, |home| {
         run(Command::new("python3").args(["-m", "venv"]).arg(home))?;
         let mut pip = Command::new(home.join("bin/pip"));
@@ -86,18 +95,42 @@ fn succeeds(probe: &str) -> bool {
     Command::new("sh").args(["-c", probe]).output().is_ok_and(|it| it.status.success())
 }
 
+fn apt(arguments: &[&str]) -> Outcome {
+    let sudo = (!succeeds("test \"$(id -u)\" = 0")).then_some("sudo");
+    let mut command = Command::new("env");
+    command.args(sudo).args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
+    run(command.args(arguments))
+}
+
+fn unpacked_packages(home: &Path) -> Outcome {
+    let missing = UNPACKED_PACKAGES.iter().filter(|(_, probe)| !succeeds(probe));
+    let missing: Vec<_> = missing.flat_map(|(packages, _)| packages.split(' ')).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    unless_installed(home, &missing.join("\n"), |home| {
+        let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
+        let download = || {
+            run(Command::new("apt-get")
+                .args(["-qq", "download"])
+                .args(&missing)
+                .current_dir(&scratch))
+        };
+        download()
+            .or_else(|_| apt(&["update"]).and_then(|()| download()))
+            .map_err(|fault| format!("{fault}\ninstall these by hand: {}", missing.join(", ")))?;
+        let mut packages = fs::read_dir(&scratch).into_iter().flatten().flatten();
+        fs::create_dir_all(home).map_err(|error| format!("{}: {error}", home.display()))?;
+        packages.try_for_each(|it| run(Command::new("dpkg-deb").arg("-x").arg(it.path()).arg(home)))
+    })
+}
+
 fn system_packages() -> Outcome {
     let missing = SYSTEM_PACKAGES.iter().filter(|(_, probe)| !succeeds(probe));
     let missing: Vec<_> = missing.map(|(package, _)| *package).collect();
     if missing.is_empty() {
         return Ok(());
     }
-    let apt = |arguments: &[&str]| {
-        let sudo = (!succeeds("test \"$(id -u)\" = 0")).then_some("sudo");
-        let mut command = Command::new("env");
-        command.args(sudo).args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
-        run(command.args(arguments))
-    };
     apt(&["update"])
         .and_then(|()| apt(&[&["install", "--yes", "--no-install-recommends"], &*missing].concat()))
         .map_err(|fault| format!("{fault}\ninstall these by hand: {}", missing.join(", ")))

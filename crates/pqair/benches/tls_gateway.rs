@@ -33,6 +33,7 @@ impl Server {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let log = File::create(home.join(format!("{port}.log"))).unwrap();
         command.args(line.replace("PORT", &port.to_string()).split_whitespace()).current_dir(home);
+        command.env("XDG_STATE_HOME", home);
         command.stdin(Stdio::null()).stderr(log.try_clone().unwrap()).stdout(log);
         let (process, began) = (Running(command.spawn().unwrap()), Instant::now());
         while TcpStream::connect(("127.0.0.1", port)).is_err() {

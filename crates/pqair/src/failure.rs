@@ -1,10 +1,14 @@
 //! How a command ends badly.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use pqair_gateway::LogFormat;
 use pqair_host::text::plain;
+use tracing::Level;
+
+use crate::subscriber;
 
 /// What a command gives.
 pub type Outcome<T = ()> = Result<T, Failure>;
@@ -29,8 +33,18 @@ impl Failure {
 
     pub fn report(self) -> ExitCode {
         let lines: Vec<_> = self.message.split('\n').map(plain).collect();
-        let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
+        let text = match subscriber::format() {
+            LogFormat::Json => LogFormat::Json.line(Level::ERROR, &self.message, &[]),
+            _ => format!("error: {}", lines.join("\n")),
+        };
+        let _ = writeln!(io::stderr(), "{text}");
         ExitCode::from(self.status)
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
     }
 }
 

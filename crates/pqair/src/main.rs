@@ -51,7 +51,16 @@ enum Command {
 fn main() -> ExitCode {
     pqair_lab::cache::keep_in(pqair_lab::cache::usual_directory());
     subscriber::install();
-    let outcome = match Cli::parse().command {
+    // A gateway's file may give what the command line alone would be refused for lacking.
+    let outcome = match commands::gateway::Args::with_file(std::env::args_os().collect()) {
+        Some(args) => args.and_then(|args| args.run()),
+        None => run(Cli::parse().command),
+    };
+    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn run(command: Command) -> failure::Outcome {
+    match command {
         Command::Compare(args) => args.run(),
         Command::Advise(args) => args.run(),
         Command::Trace(args) => args.run(),
@@ -64,6 +73,5 @@ fn main() -> ExitCode {
         Command::Gateway(args) => args.run(),
         Command::Connect(args) => args.run(),
         Command::Completions(args) => args.run(Cli::command()),
-    };
-    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+    }
 }

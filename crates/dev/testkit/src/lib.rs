@@ -5,6 +5,8 @@
 mod checks;
 mod flash;
 mod ml_dsa;
+#[cfg(unix)]
+mod postgres;
 mod seeded;
 mod tools;
 mod vectors;
@@ -12,8 +14,10 @@ mod vectors;
 pub use checks::{assert_generated, assert_mentions, number};
 pub use flash::Flash;
 pub use ml_dsa::with_extreme_t0;
+#[cfg(unix)]
+pub use postgres::Postgres;
 pub use seeded::Seeded;
-pub use tools::{Running, output_of, python, tool, tools_folder};
+pub use tools::{Running, free_port, output_of, python, tool, tools_folder, wait_for};
 pub use vectors::{cases_of, hex_field, unhex, vectors};
 
 fn workspace_root() -> std::path::PathBuf {

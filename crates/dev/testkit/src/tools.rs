@@ -1,6 +1,9 @@
-use std::env;
+use std::hash::{BuildHasher, RandomState};
+use std::net::{TcpListener, UdpSocket};
 use std::path::PathBuf;
 use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+use std::{env, thread};
 
 /// Where `cargo xtask interop` installs.
 pub fn tools_folder() -> PathBuf {
@@ -11,10 +14,11 @@ pub fn tools_folder() -> PathBuf {
 /// An outside program that `cargo xtask interop` installed, or else the system's.
 pub fn tool(name: &str) -> Command {
     let root = tools_folder();
-    let installed = ["python/bin", "conda/bin", "conda/sbin", "go/bin"]
-        .iter()
-        .map(|bin| root.join(bin).join(name))
-        .find(|path| path.exists());
+    let installed =
+        ["python/bin", "conda/bin", "conda/sbin", "go/bin", "debian/usr/bin", "debian/usr/sbin"]
+            .iter()
+            .map(|bin| root.join(bin).join(name))
+            .find(|path| path.exists());
     Command::new(installed.unwrap_or_else(|| name.into()))
 }
 
@@ -37,9 +41,45 @@ pub fn output_of(command: &mut Command) -> String {
     stdout.into_owned()
 }
 
+/// A port of loopback that is free for TCP and UDP. It lies below those that the system hands out,
+/// so it stays free while its server restarts.
+pub fn free_port() -> u16 {
+    let is_free = |port: &u16| {
+        let address = ("127.0.0.1", *port);
+        TcpListener::bind(address).is_ok() && UdpSocket::bind(address).is_ok()
+    };
+    let drawn = (0..1000).map(|_| 12_000 + (RandomState::new().hash_one(()) % 20_000) as u16);
+    drawn.into_iter().find(is_free).expect("no port is free")
+}
+
+/// Asks `probe` again and again until it gives something.
+///
+/// # Panics
+/// If it has given nothing for two minutes.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let began = Instant::now();
+    loop {
+        match probe() {
+            Some(found) => return found,
+            None => assert!(began.elapsed() < Duration::from_secs(120), "{what} did not come"),
+        }
+        thread::sleep(Duration::from_millis(25));
+    }
+}
+
 /// A process that is stopped when this is dropped, also by a test that fails.
 #[derive(Debug)]
 pub struct Running(pub Child);
+
+impl Running {
+    /// Sends it a signal such as `HUP`, unless it has ended.
+    pub fn signal(&mut self, name: &str) {
+        if matches!(self.0.try_wait(), Ok(None)) {
+            output_of(Command::new("sh").arg("-c").arg(format!("kill -s {name} {}", self.0.id())));
+        }
+    }
+}
 
 impl Drop for Running {
     fn drop(&mut self) {

@@ -68,7 +68,8 @@ impl Device {
             (_, Some(peer)) => format!("the connection with {peer} at {address} failed: {fault}"),
             (_, None) => format!("a connection with {address} failed: {fault}"),
         };
-        tracing::warn!(%address, identity, "{what}{}", fault.advice());
+        let words = format_args!("{what}{}", fault.advice());
+        crate::metrics::refusal(fault.protocol(), fault.cause(), Some(address), identity, words);
         application.failed(self, fault);
     }
 }

@@ -7,6 +7,8 @@ use pqair_host::tls::StreamError;
 use pqair_host::{DomainError, trust};
 use pqair_tls::mqtt::{self, Reason};
 
+use crate::metrics::Protocol;
+
 const KEM_ADVICE: &str = "; a key exchange without ML-KEM is accepted only if --kem names it";
 
 /// Why the gateway ended a handshake or a connection. Each message speaks of the device as "it".
@@ -73,7 +75,76 @@ impl From<StreamError> for Fault {
     }
 }
 
+fn certificate_cause(error: pqair_pki::Error) -> &'static str {
+    use pqair_pki::Error::{Expired, NotYetValid, Revoked, UnknownIssuer, UntrustedRoot};
+    match error {
+        Revoked => "revoked",
+        Expired { .. } => "expired",
+        NotYetValid { .. } => "not_yet_valid",
+        UnknownIssuer | UntrustedRoot => "untrusted",
+        _ => "bad_certificate",
+    }
+}
+
+fn edhoc_cause(error: edhoc::Error) -> &'static str {
+    use edhoc::Error::*;
+    match error {
+        Certificate(cause) => certificate_cause(cause),
+        UnknownCredential => "unknown_credential",
+        UntrustedCredential => "untrusted",
+        InvalidCredential | UnsuitableKey => "bad_certificate",
+        AuthenticationFailed => "bad_proof",
+        WrongSuite | NoCommonSuite | UnsupportedMethod(_) => "no_common_algorithm",
+        Refused(_) => "device_refused",
+        Declined => "identity_taken",
+        TooLong | BufferTooSmall => "too_large",
+        Malformed | UnknownCriticalEad(_) | ConnectionIdTooLong | Crypto(InvalidPublicKey) => {
+            "malformed"
+        }
+        _ => "handshake_failed",
+    }
+}
+
+fn tls_cause(error: &pqair_tls::Error) -> &'static str {
+    use pqair_tls::Error::*;
+    match error {
+        Certificate { cause, .. } => certificate_cause(*cause),
+        Expired(_) => "expired",
+        NoCertificate => "no_certificate",
+        BadSignature => "bad_proof",
+        NoCommonGroup | NoCommonSignature | NoCommonSuite | NotTls13 => "no_common_algorithm",
+        Refused(_) => "device_refused",
+        Protocol(_) | Crypto(InvalidPublicKey) => "malformed",
+        _ => "handshake_failed",
+    }
+}
+
 impl Fault {
+    /// Its label in [the count of refusals](crate::metrics::REFUSALS).
+    pub fn cause(&self) -> &'static str {
+        match self {
+            Self::Edhoc(error, _) => edhoc_cause(*error),
+            Self::Tls(error) => tls_cause(error),
+            Self::Socket(_) | Self::HungUp => "hung_up",
+            Self::Slow => "slow",
+            Self::Idle => "idle",
+            Self::Crowded => "crowded",
+            Self::Full => "full",
+            Self::OutOfFiles(_) => "out_of_files",
+            Self::Identity(_) => "identity_taken",
+            Self::Mqtt(mqtt::Error::TooLarge(_)) | Self::Oversized(_) => "too_large",
+            Self::Mqtt(_) => "bad_mqtt",
+            Self::Refused(_) => "connect_refused",
+            Self::NoBroker => "no_broker",
+            Self::Broker(_) => "broker_unavailable",
+            Self::Dropped => "broker_hung_up",
+        }
+    }
+
+    pub(crate) fn protocol(&self) -> Protocol {
+        if matches!(self, Self::Edhoc(..)) { Protocol::Coap } else { Protocol::Tls }
+    }
+
     /// The flag that bears on it, to follow its message in the log.
     pub(crate) fn advice(&self) -> &'static str {
         use edhoc::Error::{Certificate, Crypto, Declined, Malformed, WrongSuite};

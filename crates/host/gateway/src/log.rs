@@ -4,9 +4,13 @@ use std::io::{self, ErrorKind, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
+use pqair_host::text::plain;
 use tokio::sync::oneshot;
+use tracing::Level;
+
+use crate::metrics::LINES_LEFT_OUT;
 
 /// Lines beyond this many bytes are left out, and counted.
 const MOST_WAITING: usize = 4 << 20;
@@ -15,11 +19,46 @@ const STALL: Duration = Duration::from_secs(2);
 /// How often those who wait for a line look for a stall.
 const STALL_CHECK: Duration = Duration::from_millis(20);
 
+/// The form of a log's lines.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LogFormat {
+    /// The message, after `note:` if it is a warning.
+    Bare,
+    /// The same after the time.
+    Text,
+    /// An object with `time`, `level`, `message` and the event's other fields.
+    Json,
+}
+
+impl LogFormat {
+    /// One line about what has happened now.
+    pub fn line(self, level: Level, message: &str, fields: &[(&str, String)]) -> String {
+        let (time, message) = (humantime::format_rfc3339_millis(SystemTime::now()), plain(message));
+        let (name, label) = match level {
+            Level::ERROR => ("error", "error: "),
+            Level::WARN => ("warn", "note: "),
+            _ => ("info", ""),
+        };
+        match self {
+            Self::Bare => format!("{label}{message}"),
+            Self::Text => format!("{time} {label}{message}"),
+            Self::Json => {
+                let own =
+                    [("time", time.to_string()), ("level", name.into()), ("message", message)];
+                let all = own.iter().chain(fields).map(|(name, value)| (*name, value.as_str()));
+                serde_json::Value::from_iter(all).to_string()
+            }
+        }
+    }
+}
+
 /// Writes lines to one stream, from a thread of its own. A clone adds to the same queue.
 #[derive(Clone)]
 pub struct LogWriter {
     queue: mpsc::Sender<(String, Option<Receipt>)>,
     state: Arc<Mutex<State>>,
+    format: LogFormat,
 }
 
 #[derive(Default)]
@@ -37,9 +76,17 @@ struct Receipt {
 
 impl LogWriter {
     /// The thread ends with the last clone.
-    pub fn start(mut stream: impl Write + Send + 'static) -> io::Result<Self> {
+    pub fn start(stream: impl Write + Send + 'static) -> io::Result<Self> {
+        Self::start_in(LogFormat::Bare, stream)
+    }
+
+    /// The same, with a format for what is [delivered](Self::deliver) and for its own notes.
+    pub fn start_in(
+        format: LogFormat,
+        mut stream: impl Write + Send + 'static,
+    ) -> io::Result<Self> {
         let (queue, lines) = mpsc::channel::<(String, Option<Receipt>)>();
-        let this = Self { queue, state: Arc::default() };
+        let this = Self { queue, state: Arc::default(), format };
         let state = this.state.clone();
         let mut write = move |state: &Mutex<State>, text: &str| {
             lock(state).writing_since = Some(Instant::now());
@@ -52,30 +99,29 @@ impl LogWriter {
                 match receipt {
                     None => drop(write(&state, &text)),
                     Some(it) if it.is_claimed.swap(true, Ordering::SeqCst) => {
-                        lock(&state).left_out += 1
+                        lock(&state).leave_out()
                     }
                     Some(it) => drop(it.written.send(write(&state, &text))),
                 }
                 let left_out = lock(&state).finish_line(text.len());
                 if left_out > 0 {
-                    let note = format!(
-                        "note: {left_out} lines are left out, since the log was not read\n"
-                    );
-                    drop(write(&state, &note));
+                    let note = format!("{left_out} lines are left out, since the log was not read");
+                    drop(write(&state, &(format.line(Level::WARN, &note, &[]) + "\n")));
                 }
             }
         })?;
         Ok(this)
     }
 
-    /// Adds a line, unless too many wait.
+    /// Adds a line as it is, unless too many wait.
     pub fn write(&self, line: String) {
         self.add(line, None);
     }
 
-    /// Adds a line at once, and is ready when that is written or cannot be. After `TimedOut` it may
-    /// yet be written. After any other error it never is.
-    pub fn deliver(&self, line: String) -> impl Future<Output = io::Result<()>> + use<> {
+    /// Adds a message at once, and is ready when that is written or cannot be. After `TimedOut` it
+    /// may yet be written. After any other error it never is.
+    pub fn deliver(&self, message: String) -> impl Future<Output = io::Result<()>> + use<> {
+        let line = self.format.line(Level::INFO, &message, &[]);
         let (is_claimed, (written, mut outcome)) =
             (Arc::<AtomicBool>::default(), oneshot::channel());
         self.add(line, Some(Receipt { is_claimed: is_claimed.clone(), written }));
@@ -104,7 +150,7 @@ impl LogWriter {
     fn add(&self, line: String, receipt: Option<Receipt>) {
         let (text, mut state) = (line + "\n", lock(&self.state));
         if state.waiting_bytes + text.len() > MOST_WAITING {
-            state.left_out += 1;
+            state.leave_out();
         } else {
             state.waiting_bytes += text.len();
             drop(self.queue.send((text, receipt)));
@@ -113,6 +159,11 @@ impl LogWriter {
 }
 
 impl State {
+    fn leave_out(&mut self) {
+        self.left_out += 1;
+        LINES_LEFT_OUT.count(["unread"]);
+    }
+
     fn is_stalled(&self) -> bool {
         self.writing_since.is_some_and(|since| since.elapsed() > STALL)
     }

@@ -33,11 +33,23 @@ impl Runtime {
         self.listeners.spawn_on(listener, self.tokio.handle());
     }
 
+    /// Runs a step of the start-up, such as opening a store.
+    pub fn block_on<F: Future>(&self, step: F) -> F::Output {
+        self.tokio.block_on(step)
+    }
+
     /// Serves on this thread until `stop` is ready or a listener fails, and then ends them all.
     pub fn run_until(mut self, stop: impl Future) -> io::Result<()> {
+        let failure = async {
+            // One that has drained leaves the others to finish.
+            while let Some(ended) = self.listeners.join_next().await {
+                ended??;
+            }
+            std::future::pending().await
+        };
         let outcome = self.tokio.block_on(async {
             tokio::select! {
-                Some(ended) = self.listeners.join_next() => ended?,
+                failed = failure => failed,
                 _ = stop => Ok(()),
             }
         });

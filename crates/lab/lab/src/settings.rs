@@ -15,7 +15,8 @@ mod operation_keys;
 mod profile;
 mod scenario;
 mod template;
-mod tidy;
+#[doc(hidden)]
+pub mod tidy;
 mod value;
 
 pub(crate) use catalogue::{Catalogue, kems, signatures};

@@ -1,6 +1,7 @@
 //! `pqair gateway --tls` and `--broker`, and `pqair connect tls://`, `mqtt://` and `mqtts://`, on
 //! loopback.
 
+mod config;
 mod connect;
 mod device_client;
 mod edhoc;
@@ -8,6 +9,7 @@ mod endings;
 mod expiry;
 mod identities;
 mod limits;
+mod monitoring;
 mod mosquitto;
 mod openssl;
 mod public_cas;

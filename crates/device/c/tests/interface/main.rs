@@ -45,6 +45,7 @@ fn directory(name: &str) -> PathBuf {
 fn pqair(directory: &Path, line: &str) -> Command {
     let mut command = Command::new(env::current_exe().unwrap().with_file_name("../pqair"));
     command.current_dir(directory).args(line.split(' '));
+    command.env("XDG_STATE_HOME", directory.join("state"));
     command
 }
 

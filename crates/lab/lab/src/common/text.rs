@@ -30,7 +30,7 @@ pub(crate) fn head(path: &Path, most: u64) -> io::Result<Vec<u8>> {
 
 /// Refuses bytes that are no text, at the first line that has any. That includes NUL, of which
 /// UTF-16 without its mark is full.
-pub(crate) fn decode(bytes: &[u8], path: &Path) -> Result<String, InputError> {
+pub fn decode(bytes: &[u8], path: &Path) -> Result<String, InputError> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     let is_bad = |c| c == '\0' || is_malformed && c == char::REPLACEMENT_CHARACTER;
     let Some(at) = text.find(is_bad) else { return Ok(text.into_owned()) };

@@ -1,7 +1,7 @@
 //! Undoing what editors, word processors and web pages do to a TOML file. No line moves.
 
 /// Plain TOML, without byte-order marks, odd line ends and spaces, curly quotes or a code fence.
-pub(super) fn repair(text: &str) -> String {
+pub fn repair(text: &str) -> String {
     let text = text.replace('\u{feff}', "").replace("\r\n", "\n").replace('\r', "\n");
     let mut in_long_string = false;
     let line = |line: &str| {

@@ -10,7 +10,6 @@ use pqair_host::pki::warn_if_unfit_to_serve;
 
 use super::Args;
 use crate::failure::{Failure, Outcome};
-use crate::output;
 
 #[derive(clap::Args)]
 #[group(id = "for-tls")]
@@ -78,9 +77,9 @@ pub fn settings(
     (settings.broker, settings.domains) = (broker, devices.domains().clone());
     let capacity = settings.capacity();
     if capacity < settings.limits.connections {
-        output::note(format!(
+        tracing::warn!(
             "the limit on open files allows only {capacity} TLS devices at once; raise it with ulimit -n"
-        ));
+        );
     }
     Ok(settings)
 }

@@ -21,8 +21,8 @@ struct Unread {
 impl Unread {
     fn start(dir: &Workdir) -> Self {
         let (reader, writer) = std::io::pipe().unwrap();
-        let line =
-            format!("gateway --coap 127.0.0.1:0 --tls 127.0.0.1:0 --stop-after 300 {SERVER}");
+        let listeners = "--coap 127.0.0.1:0 --tls 127.0.0.1:0";
+        let line = format!("gateway {listeners} --log-rate 0 --stop-after 300 {SERVER}");
         let child = dir.command(&line).stdout(writer.try_clone().unwrap()).stderr(writer).spawn();
         let mut log = BufReader::new(reader);
         let mut urls = log
@@ -71,7 +71,7 @@ fn with_no_broker_a_message_is_acknowledged_only_once_it_is_logged_whole() {
     let post = format!("connect {}/heat?unit=C&room=2 {DEVICE} --data {long}", gateway.coap);
     dir.run(&post);
     let whole = format!("CN=client: POST /heat?unit=C&room=2 (5003 bytes) {long}");
-    assert_eq!(log.nth(1).unwrap().unwrap(), whole);
+    assert_eq!(log.nth(1).unwrap().unwrap().split_once(' ').unwrap().1, whole);
     dir.run(&format!("connect {} {DEVICE} --data {long}", gateway.tls));
     assert!(log.nth(1).unwrap().unwrap().ends_with(&long));
     drop(log);
@@ -103,7 +103,7 @@ fn limited(dir: &Workdir, broker: &Broker, limit: &str) -> Gateway {
     );
     let mut shell = Command::new("sh");
     shell.current_dir(dir.path("")).arg("-c").arg(format!("ulimit {limit} && exec \"$0\" {line}"));
-    shell.arg(env!("CARGO_BIN_EXE_pqair"));
+    shell.arg(env!("CARGO_BIN_EXE_pqair")).env("XDG_STATE_HOME", dir.path("state"));
     Gateway::of(Process::start(shell))
 }
 

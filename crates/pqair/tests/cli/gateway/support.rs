@@ -88,6 +88,17 @@ impl Process {
         panic!("`{part}` did not come after:\n{}", self.log)
     }
 
+    pub fn signal(&mut self, name: &str) {
+        self.child.signal(name);
+    }
+
+    /// Waits for its end, reads the rest of its log, and gives its exit status.
+    pub fn finish(&mut self) -> Option<i32> {
+        let status = pqair_testkit::wait_for("its end", || self.child.0.try_wait().unwrap());
+        self.log.extend(self.lines.iter().map(|line| line + "\n"));
+        status.code()
+    }
+
     pub fn type_in(&mut self, text: &str) {
         self.child.0.stdin.as_mut().unwrap().write_all(text.as_bytes()).unwrap();
     }

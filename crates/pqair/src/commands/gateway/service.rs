@@ -1,0 +1,182 @@
+//! A gateway's life: it starts, reloads when it is told to, and stops.
+
+use std::io;
+use std::net::{SocketAddr, TcpListener, UdpSocket};
+use std::sync::Arc;
+use std::time::Duration;
+
+use pqair_gateway::metrics::{self, Health, RELOADS};
+use pqair_gateway::{Bridge, LogFormat, LogWriter, Runtime};
+use pqair_host::text::plain;
+use tokio::task::spawn_blocking;
+use tokio::time::sleep;
+use tracing::Level;
+
+use super::signals::{self, Signal, Signals, State};
+use super::{Args, Settings, coap};
+use crate::failure::{Failure, Outcome};
+use crate::{output, subscriber};
+
+/// How often the log says what its limit has left out.
+const SUMMARY_PERIOD: Duration = Duration::from_secs(5);
+
+/// The parts of a running gateway that a signal must reach.
+pub struct Service {
+    /// As they were at the start.
+    args: Arc<Args>,
+    health: Health,
+}
+
+impl Service {
+    pub fn run(args: Args, settings: Settings) -> Outcome {
+        let mut runtime = Runtime::new().map_err(Failure::failed)?;
+        let signals = runtime.block_on(async { Signals::catch() }).map_err(Failure::failed)?;
+        let writers @ [log, _] =
+            subscriber::detach(args.operation.log_rate).map_err(Failure::failed)?;
+        let served = Self::start(args, settings, &mut runtime, log).and_then(|service| {
+            let served = runtime.run_until(service.supervise(signals));
+            served.map_err(|error| Failure::failed(format!("a listener failed: {error}")))
+        });
+        subscriber::report_left_out();
+        writers.iter().for_each(LogWriter::finish);
+        served
+    }
+
+    fn start(
+        args: Args,
+        settings: Settings,
+        runtime: &mut Runtime,
+        log: &LogWriter,
+    ) -> Outcome<Self> {
+        let Settings { udp, tcp, metrics, broker, edhoc, tls } = settings;
+        let mut banner = String::new();
+        let (bind_udp, bind_tcp) = (pqair_gateway::coap::bind, pqair_gateway::tls::bind);
+        let sockets = listen("coap", &udp, bind_udp, UdpSocket::local_addr, &mut banner)?;
+        let scheme = if broker.is_some() { "mqtts" } else { "tls" };
+        let listeners = listen(scheme, &tcp, bind_tcp, TcpListener::local_addr, &mut banner)?;
+        let observers = listen("http", &metrics, bind_tcp, TcpListener::local_addr, &mut banner)?;
+
+        let bridge = Arc::new(match broker {
+            Some(broker) => Bridge::ToBroker {
+                publisher: args.for_broker.publisher(broker, runtime)?,
+                logs_payloads: args.log_payloads,
+            },
+            None => Bridge::ToLog(log.clone()),
+        });
+        for (socket, config) in sockets.into_iter().zip(edhoc.iter().cycle()) {
+            let gateway = Arc::new(coap::gateway(&args, config)?.into());
+            let (config, bridge) = (config.clone(), bridge.clone());
+            runtime.listen(pqair_gateway::coap::serve(socket, gateway, config, bridge));
+        }
+        if let Some(settings) = tls {
+            runtime.listen(pqair_gateway::tls::serve(listeners, settings, bridge));
+        }
+        let health = Health::default();
+        for listener in observers {
+            runtime.listen(metrics::serve(listener, health.clone()));
+        }
+        output::print(&banner)?;
+        Ok(Self { args: Arc::new(args), health })
+    }
+
+    /// Obeys signals, and ends when the gateway has drained.
+    async fn supervise(self, mut signals: Signals) {
+        signals::notify(State::Ready("serving"));
+        tokio::spawn(every(SUMMARY_PERIOD, subscriber::report_left_out));
+        if let Some(limit) = signals::watchdog() {
+            tokio::spawn(every(limit / 3, || signals::notify(State::Alive)));
+        }
+        let (reloads, mut asked) = tokio::sync::mpsc::channel(1);
+        let reloading = async {
+            while asked.recv().await.is_some() {
+                self.reload().await;
+            }
+        };
+        // A file that never answers must not keep the gateway from stopping.
+        let told_to_stop = async {
+            while let Signal::Reload = signals.next().await {
+                // One that waits already will read the newest files.
+                let _ = reloads.try_send(());
+            }
+        };
+        let time = self.args.stop_after.map_or(Duration::MAX, |it| Duration::from_secs(it.into()));
+        tokio::select! {
+            () = reloading => {}
+            () = told_to_stop => {}
+            () = sleep(time) => {}
+        }
+        self.stop(&mut signals).await;
+    }
+
+    async fn reload(&self) {
+        signals::notify(State::Reloading);
+        let args = self.args.clone();
+        let loaded = spawn_blocking(move || match &args.source {
+            Some(source) => source.read_again().and_then(|new| Settings::load(&new)),
+            None => Settings::load(&args),
+        });
+        let loaded = loaded.await.unwrap_or_else(|panic| Err(Failure::failed(panic)));
+        match loaded.and_then(|settings| self.apply(settings)) {
+            Ok(()) => {
+                RELOADS.count(["succeeded"]);
+                tracing::info!("the settings are reloaded");
+                signals::notify(State::Ready("serving"));
+            }
+            Err(failure) => {
+                RELOADS.count(["failed"]);
+                let why = plain(&format!("the reload failed, so the old settings stay: {failure}"));
+                tracing::warn!("{why}");
+                signals::notify(State::Ready(&why));
+            }
+        }
+    }
+
+    fn apply(&self, _: Settings) -> Outcome {
+        Err(Failure::failed("the listeners take new settings only at a restart"))
+    }
+
+    async fn stop(&self, signals: &mut Signals) {
+        signals::notify(State::Stopping);
+        self.health.set_stopping();
+        let time = self.args.operation.drain_time();
+        let told_again = async { while let Signal::Reload = signals.next().await {} };
+        tokio::select! {
+            biased;
+            () = self.drain() => {}
+            () = told_again => tracing::warn!("stopping at once, with work still in flight"),
+            () = sleep(time) => {
+                tracing::warn!("stopping with work still in flight; see --drain-timeout");
+            }
+        }
+    }
+
+    async fn drain(&self) {}
+}
+
+async fn every(period: Duration, step: impl Fn()) {
+    loop {
+        sleep(period).await;
+        step();
+    }
+}
+
+/// Binds each address, and adds a line for it to `banner`.
+fn listen<S>(
+    scheme: &str,
+    addresses: &[SocketAddr],
+    bind: fn(SocketAddr) -> io::Result<S>,
+    local: fn(&S) -> io::Result<SocketAddr>,
+    banner: &mut String,
+) -> Outcome<Vec<S>> {
+    let open = |address: &SocketAddr| {
+        let failed = |error| Failure::failed(format!("cannot listen on {address}: {error}"));
+        let socket = bind(*address).map_err(failed)?;
+        let url = format!("{scheme}://{}", local(&socket).map_err(failed)?);
+        // Scripts read the address from a line of text that has no time.
+        let format = Some(subscriber::format()).filter(|it| *it == LogFormat::Json);
+        let (format, text) = (format.unwrap_or(LogFormat::Bare), format!("listening on {url}"));
+        *banner += &(format.line(Level::INFO, &text, &[("url", url)]) + "\n");
+        Ok(socket)
+    };
+    addresses.iter().map(open).collect()
+}
