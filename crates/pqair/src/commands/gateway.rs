@@ -7,6 +7,7 @@ mod operation;
 mod service;
 mod settings;
 mod signals;
+pub mod state;
 mod tls;
 
 use std::path::PathBuf;
@@ -73,6 +74,8 @@ pub struct Args {
     for_broker: broker::Flags,
     #[command(flatten)]
     operation: operation::Flags,
+    #[command(flatten)]
+    state: state::Flags,
 }
 
 impl Args {

@@ -15,5 +15,7 @@ mod openssl;
 mod public_cas;
 mod relay;
 mod service;
+#[cfg(unix)]
+mod state;
 pub mod support;
 mod trust;

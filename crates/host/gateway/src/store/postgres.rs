@@ -1,5 +1,7 @@
 //! The store in PostgreSQL.
 
+mod tls;
+
 use std::collections::HashMap;
 use std::error::Error as _;
 use std::time::Duration;
@@ -8,8 +10,9 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinHandle;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, Config, NoTls, Statement};
+use tokio_postgres::{Client, Config, Statement};
 
+use self::tls::Connector;
 use super::StoreError;
 use super::transaction::{Cell, Database, Row, Value};
 
@@ -24,6 +27,7 @@ const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '2s'; SET lock
 
 pub(super) struct Postgres {
     config: Config,
+    tls: Connector,
     runtime: Runtime,
     link: Option<Link>,
     is_writing: bool,
@@ -49,24 +53,21 @@ impl From<tokio_postgres::Error> for StoreError {
 
 impl Postgres {
     pub(super) fn new(url: &str) -> Result<Self, StoreError> {
-        let refuse = |error: tokio_postgres::Error| {
-            let cause = error.source().map_or(error.to_string(), ToString::to_string);
-            StoreError::Refused(format!("its URL is not valid: {cause}"))
-        };
+        let (config, tls) = tls::read_url(url).map_err(StoreError::Refused)?;
         let runtime = Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| StoreError::Unavailable(error.to_string()))?;
-        Ok(Self { config: url.parse().map_err(refuse)?, runtime, link: None, is_writing: false })
+        Ok(Self { config, tls, runtime, link: None, is_writing: false })
     }
 
     fn run<T>(
         &mut self,
         work: impl AsyncFnOnce(&mut Link) -> Result<T, tokio_postgres::Error>,
     ) -> Result<T, StoreError> {
-        let Self { config, runtime, link, .. } = self;
+        let Self { config, tls, runtime, link, .. } = self;
         let work = async {
             let link = match link {
                 Some(open) => open,
-                None => link.insert(connect(config).await?),
+                None => link.insert(connect(config, tls.clone()).await?),
             };
             Ok(work(link).await?)
         };
@@ -75,8 +76,8 @@ impl Postgres {
     }
 }
 
-async fn connect(config: &Config) -> Result<Link, StoreError> {
-    let (client, connection) = config.connect(NoTls).await?;
+async fn connect(config: &Config, tls: Connector) -> Result<Link, StoreError> {
+    let (client, connection) = config.connect(tls).await?;
     let driver = tokio::spawn(async { drop(connection.await) });
     client.batch_execute(SETTINGS).await?;
     Ok(Link { client, driver, statements: HashMap::new() })

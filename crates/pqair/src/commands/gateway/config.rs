@@ -1,7 +1,7 @@
 //! `--config`: a TOML file becomes flags, which are then parsed like any others.
 
 use std::any::TypeId;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -17,14 +17,35 @@ use toml::de::{DeTable, DeValue};
 use super::Args;
 use crate::failure::{Failure, Outcome};
 
-/// Where a gateway's flags come from, and what they came to.
-#[derive(Clone)]
+/// The keys whose new values a reload takes. It reads again every file that any key names.
+const RELOADED: &[&str] = &[
+    "allow-classical",
+    "broker-ca",
+    "broker-cert",
+    "broker-kem",
+    "broker-key",
+    "broker-password-file",
+    "ca",
+    "cert",
+    "credential",
+    "crl",
+    "kem",
+    "key",
+    "one-domain",
+    "passphrase-file",
+    "peers",
+    "suite",
+];
+
+/// The words that the file gives for each flag that the command line lacks.
+type Values = BTreeMap<String, Vec<OsString>>;
+
+/// Where a gateway's flags came from at its start.
 pub struct Source {
     /// The command line, after `gateway`.
     words: Vec<OsString>,
     file: PathBuf,
-    /// What the file gives for each flag that the command line lacks.
-    values: BTreeMap<String, Vec<OsString>>,
+    values: Values,
 }
 
 impl Args {
@@ -33,40 +54,59 @@ impl Args {
         let words = words.get(1).filter(|it| *it == "gateway").and(words.get(2..))?.to_vec();
         let given = command().ignore_errors(true).try_get_matches_from(&words).ok()?;
         let file = given.get_one::<PathBuf>("config")?.clone();
-        Some(Source { words, file, values: BTreeMap::new() }.read_again())
+        let source = Source { words, file, values: Values::new() };
+        let read = source.read();
+        Some(read.map(|(args, values)| Self { source: Some(Source { values, ..source }), ..args }))
     }
 }
 
 fn command() -> Command {
-    Args::augment_args(Command::new("pqair gateway").no_binary_name(true))
+    let mut command = Args::augment_args(Command::new("pqair gateway").no_binary_name(true));
+    command.build();
+    command
 }
 
 impl Source {
-    /// The flags as the file has them now.
-    pub fn read_again(&self) -> Outcome<Args> {
-        let (mut command, name) = (command(), self.file.display());
-        command.build();
+    /// The flags with the file's new values, for those keys that can change while the gateway runs.
+    pub fn reload(&self) -> Outcome<Args> {
+        let (_, mut values) = self.read()?;
+        let keys: BTreeSet<_> = values.keys().chain(self.values.keys()).cloned().collect();
+        for key in keys.into_iter().filter(|key| !RELOADED.contains(&key.as_str())) {
+            let old = self.values.get(&key).cloned().unwrap_or_default();
+            if values.insert(key.clone(), old.clone()).unwrap_or_default() != old {
+                let file = self.file.display();
+                tracing::warn!("{file}: `{key}` has changed, and keeps its value until a restart");
+            }
+        }
+        self.parse(&values, &[])
+    }
+
+    fn read(&self) -> Outcome<(Args, Values)> {
+        let command = command();
         let given = command.clone().ignore_errors(true).try_get_matches_from(&self.words);
         let given = given.map_err(Failure::refused)?;
         let mut entries = read(&self.file, &command)?;
         entries.retain(|it| {
             given.value_source(it.flag.get_id().as_str()) != Some(ValueSource::CommandLine)
         });
-        let words = entries.iter().flat_map(|it| &it.words).chain(&self.words);
-        let parsed = command.clone().try_get_matches_from(words);
-        let mut args = parsed.and_then(|it| Args::from_arg_matches(&it)).map_err(|error| {
+        let values = entries.iter().map(|it| (long(it.flag).into(), it.words.clone())).collect();
+        Ok((self.parse(&values, &entries)?, values))
+    }
+
+    /// A fault in one of `entries` is reported with its line.
+    fn parse(&self, values: &Values, entries: &[Entry<'_>]) -> Outcome<Args> {
+        let parsed = command().try_get_matches_from(values.values().flatten().chain(&self.words));
+        parsed.and_then(|it| Args::from_arg_matches(&it)).map_err(|error| {
             let culprit = error.get(ContextKind::InvalidArg).map(ToString::to_string);
             let entry = entries.iter().find(|it| Some(it.flag.to_string()) == culprit);
+            let name = self.file.display();
             let place = entry.map_or(format!("with {name}"), |it| format!("{name}:{}", it.line));
             // The usage and the pointer to the help speak of the command line.
             let text = error.to_string();
             let parts = text.trim_start_matches("error: ").split("\n\n");
             let parts = parts.take_while(|it| !it.starts_with("Usage") && !it.starts_with("For"));
             Failure::refused(format!("{place}: {}", parts.collect::<Vec<_>>().join("\n")))
-        })?;
-        let values = entries.into_iter().map(|it| (long(it.flag).to_owned(), it.words)).collect();
-        args.source = Some(Self { values, ..self.clone() });
-        Ok(args)
+        })
     }
 }
 

@@ -1,11 +1,13 @@
 //! A gateway's life: it starts, reloads when it is told to, and stops.
 
+use std::future::ready;
 use std::io;
 use std::net::{SocketAddr, TcpListener, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
 use pqair_gateway::metrics::{self, Health, RELOADS};
+use pqair_gateway::store::Store;
 use pqair_gateway::{Bridge, LogFormat, LogWriter, Runtime};
 use pqair_host::text::plain;
 use tokio::task::spawn_blocking;
@@ -25,6 +27,7 @@ pub struct Service {
     /// As they were at the start.
     args: Arc<Args>,
     health: Health,
+    store: Store,
 }
 
 impl Service {
@@ -49,6 +52,7 @@ impl Service {
         log: &LogWriter,
     ) -> Outcome<Self> {
         let Settings { udp, tcp, metrics, broker, edhoc, tls } = settings;
+        let store = args.state.open(args.for_coap.identity.cert.as_deref())?;
         let mut banner = String::new();
         let (bind_udp, bind_tcp) = (pqair_gateway::coap::bind, pqair_gateway::tls::bind);
         let sockets = listen("coap", &udp, bind_udp, UdpSocket::local_addr, &mut banner)?;
@@ -72,11 +76,15 @@ impl Service {
             runtime.listen(pqair_gateway::tls::serve(listeners, settings, bridge));
         }
         let health = Health::default();
+        if !observers.is_empty() {
+            let (_inside, store) = (runtime.enter(), store.clone());
+            tokio::spawn(health.watch("store", move || ready(store.health())));
+        }
         for listener in observers {
             runtime.listen(metrics::serve(listener, health.clone()));
         }
         output::print(&banner)?;
-        Ok(Self { args: Arc::new(args), health })
+        Ok(Self { args: Arc::new(args), health, store })
     }
 
     /// Obeys signals, and ends when the gateway has drained.
@@ -112,7 +120,7 @@ impl Service {
         signals::notify(State::Reloading);
         let args = self.args.clone();
         let loaded = spawn_blocking(move || match &args.source {
-            Some(source) => source.read_again().and_then(|new| Settings::load(&new)),
+            Some(source) => source.reload().and_then(|new| Settings::load(&new)),
             None => Settings::load(&args),
         });
         let loaded = loaded.await.unwrap_or_else(|panic| Err(Failure::failed(panic)));
@@ -150,7 +158,10 @@ impl Service {
         }
     }
 
-    async fn drain(&self) {}
+    async fn drain(&self) {
+        // A store that fails has said so already.
+        let _ = self.store.flush().await;
+    }
 }
 
 async fn every(period: Duration, step: impl Fn()) {

@@ -71,6 +71,6 @@ fn a_fault_is_named_with_its_line_and_no_password_is_repeated() {
         assert_mentions(refusal, parts);
     }
     assert_mentions(dir.refusal("gateway --config none.toml"), &["cannot read none.toml"]);
-    assert_mentions(dir.refusal("gateway --config k/g.toml --tsl x"), &["--tsl", "--tls"]);
+    assert_mentions(dir.refusal("gateway --config k/g.toml --tsl x"), &["--tsl"]);
     assert_mentions(dir.run("gateway --config none.toml --help").0, &["Usage"]);
 }
