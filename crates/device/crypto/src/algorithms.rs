@@ -137,4 +137,28 @@ signatures! {
     /// SLH-DSA-SHAKE-128s (FIPS 205).
     SlhDsaShake128s "slh-dsa-shake-128s", category 1, tls 0x0917, oids ["2.16.840.1.101.3.4.3.26"],
         feature "slh-dsa": one_build(slh_dsa::shake_128s), About { is_priced: false, ..FIPS_205 };
+    /// SLH-DSA-SHA2-192s (FIPS 205).
+    SlhDsaSha2_192s "slh-dsa-sha2-192s", category 3, tls 0x0913, oids ["2.16.840.1.101.3.4.3.22"],
+        feature "slh-dsa": one_build(slh_dsa::sha2_192s), About { is_priced: false, ..FIPS_205 };
+    /// SLH-DSA-SHA2-192f (FIPS 205).
+    SlhDsaSha2_192f "slh-dsa-sha2-192f", category 3, tls 0x0914, oids ["2.16.840.1.101.3.4.3.23"],
+        feature "slh-dsa": one_build(slh_dsa::sha2_192f), About { is_priced: false, ..FIPS_205 };
+    /// SLH-DSA-SHA2-256s (FIPS 205).
+    SlhDsaSha2_256s "slh-dsa-sha2-256s", category 5, tls 0x0915, oids ["2.16.840.1.101.3.4.3.24"],
+        feature "slh-dsa": one_build(slh_dsa::sha2_256s), About { is_priced: false, ..FIPS_205 };
+    /// SLH-DSA-SHA2-256f (FIPS 205).
+    SlhDsaSha2_256f "slh-dsa-sha2-256f", category 5, tls 0x0916, oids ["2.16.840.1.101.3.4.3.25"],
+        feature "slh-dsa": one_build(slh_dsa::sha2_256f), About { is_priced: false, ..FIPS_205 };
+    /// SLH-DSA-SHAKE-192s (FIPS 205).
+    SlhDsaShake192s "slh-dsa-shake-192s", category 3, tls 0x0919, oids ["2.16.840.1.101.3.4.3.28"],
+        feature "slh-dsa": one_build(slh_dsa::shake_192s), About { is_priced: false, ..FIPS_205 };
+    /// SLH-DSA-SHAKE-192f (FIPS 205).
+    SlhDsaShake192f "slh-dsa-shake-192f", category 3, tls 0x091a, oids ["2.16.840.1.101.3.4.3.29"],
+        feature "slh-dsa": one_build(slh_dsa::shake_192f), About { is_priced: false, ..FIPS_205 };
+    /// SLH-DSA-SHAKE-256s (FIPS 205).
+    SlhDsaShake256s "slh-dsa-shake-256s", category 5, tls 0x091b, oids ["2.16.840.1.101.3.4.3.30"],
+        feature "slh-dsa": one_build(slh_dsa::shake_256s), About { is_priced: false, ..FIPS_205 };
+    /// SLH-DSA-SHAKE-256f (FIPS 205).
+    SlhDsaShake256f "slh-dsa-shake-256f", category 5, tls 0x091c, oids ["2.16.840.1.101.3.4.3.31"],
+        feature "slh-dsa": one_build(slh_dsa::shake_256f), About { is_priced: false, ..FIPS_205 };
 }

@@ -1,23 +1,25 @@
-//! SLH-DSA (FIPS 205) at security level 1, in its pure and hedged form.
+//! SLH-DSA (FIPS 205), in its pure and hedged form.
 //!
-//! A device verifies with our own code, which takes a message as a stream. All else is the
+//! A device verifies category 1 with our own code, which takes a message as a stream. All else is the
 //! `slh-dsa` crate's, which does not. There a message of up to [`MAX_PIECES`] slices is used where
 //! it lies, in RAM or in mapped flash. Any other is first copied into the scratch, which must then
 //! hold it.
 
 mod hashes;
+mod large;
 mod verify;
 
 use ::slh_dsa::{ParameterSet, SigningKey};
 use zeroize::Zeroize;
 
+pub use self::large::*;
 use crate::signature::{Message, object};
 use crate::{Error, Random, Secret};
 
 /// The most slices that a message can have and still need no scratch.
 pub const MAX_PIECES: usize = 16;
 
-/// The security parameter n, in bytes.
+/// The security parameter n of category 1, in bytes.
 const N: usize = 16;
 
 const GENERATE_STACK_WORDS: usize = 1280;
@@ -57,7 +59,7 @@ macro_rules! parameter_set {
                 scratch_words: 0,
                 generate: |random, secret_key, public_key, _| {
                     wiping_arrays::<{ super::GENERATE_STACK_WORDS }, _>(|| {
-                        super::generate::<::slh_dsa::$set>(random, secret_key, public_key)
+                        super::generate::<::slh_dsa::$set, SEED_LEN>(random, secret_key, public_key)
                     })
                 },
             };
@@ -68,7 +70,7 @@ macro_rules! parameter_set {
                 secret_key_len: SECRET_KEY_LEN,
                 scratch_words: 0,
                 sign: |random, secret_key, context, message, signature, scratch| {
-                    let sign = super::sign::<::slh_dsa::$set>;
+                    let sign = super::sign::<::slh_dsa::$set, { super::N }>;
                     wiping_arrays::<{ super::SIGN_STACK_WORDS + 3 * SIGNATURE_LEN / 4 }, _>(|| {
                         sign(random, secret_key, context, message, signature, scratch)
                     })
@@ -81,7 +83,7 @@ macro_rules! parameter_set {
             /// Verifies.
             #[cfg(not(target_os = "none"))]
             pub static VERIFIER: BuiltInVerifier =
-                BuiltInVerifier { verify: super::verify_on_host::<::slh_dsa::$set>, ..TWIN };
+                BuiltInVerifier { verify: super::verify_by_crate::<::slh_dsa::$set>, ..TWIN };
 
             /// For pqair's tests: the device's verifier, on any target.
             #[doc(hidden)]
@@ -102,23 +104,23 @@ parameter_set!(sha2_128s, "SLH-DSA-SHA2-128s", SlhDsaSha2_128s, Sha2_128s, Sha2,
 parameter_set!(shake_128f, "SLH-DSA-SHAKE-128f", SlhDsaShake128f, Shake128f, Shake, FAST);
 parameter_set!(shake_128s, "SLH-DSA-SHAKE-128s", SlhDsaShake128s, Shake128s, Shake, SMALL);
 
-fn generate<P: ParameterSet>(
+fn generate<P: ParameterSet, const SEED_LEN: usize>(
     random: &mut dyn Random,
     secret_key: &mut [u8],
     public_key: &mut [u8],
 ) -> Result<(), Error> {
-    let mut seed = Secret::<{ 3 * N }>::zeroed();
+    let mut seed = Secret::<SEED_LEN>::zeroed();
     random.fill(seed.expose_mut())?;
-    let seed = seed.expose();
-    let key = SigningKey::<P>::slh_keygen_internal(&seed[..N], &seed[N..2 * N], &seed[2 * N..]);
+    let (seed, n) = (seed.expose(), SEED_LEN / 3);
+    let key = SigningKey::<P>::slh_keygen_internal(&seed[..n], &seed[n..2 * n], &seed[2 * n..]);
     let mut encoded = key.to_bytes();
     secret_key.copy_from_slice(&encoded);
-    public_key.copy_from_slice(&encoded[2 * N..]);
+    public_key.copy_from_slice(&encoded[2 * n..]);
     encoded.as_mut_slice().zeroize();
     Ok(())
 }
 
-fn sign<P: ParameterSet>(
+fn sign<P: ParameterSet, const HEDGE_LEN: usize>(
     random: &mut dyn Random,
     secret_key: &[u8],
     context: &[u8],
@@ -127,7 +129,7 @@ fn sign<P: ParameterSet>(
     scratch: &mut [u32],
 ) -> Result<(), Error> {
     let key = SigningKey::<P>::try_from(secret_key).map_err(|_| Error::InvalidSecretKey)?;
-    let mut hedge = Secret::<N>::zeroed();
+    let mut hedge = Secret::<HEDGE_LEN>::zeroed();
     random.fill(hedge.expose_mut())?;
     with_framed(context, message, scratch, &mut |pieces| {
         signature.copy_from_slice(&key.slh_sign_internal(pieces, Some(hedge.expose())).to_bytes());
@@ -135,8 +137,7 @@ fn sign<P: ParameterSet>(
     })
 }
 
-#[cfg(not(target_os = "none"))]
-fn verify_on_host<P: ParameterSet>(
+fn verify_by_crate<P: ParameterSet>(
     public_key: &[u8],
     context: &[u8],
     message: &mut dyn Message,
