@@ -90,20 +90,24 @@ impl<'a> Identifier<'a> {
         matches!(self.parameters, [] | [tag::NULL, 0])
     }
 
-    /// Whether the parameters are this hash, MGF1 with it, and this salt (RFC 4055, section 3.1).
-    pub fn is_pss(self, hash: &[u8], salt_len: u8) -> bool {
+    /// Whether the parameters are this hash, MGF1 with it, and this salt.
+    fn is_pss(self, hash: &[u8], salt_len: u8) -> bool {
+        self.pss_salt_len(hash).is_ok_and(|digits| digits == [salt_len])
+    }
+
+    /// The digits of the salt's length, if the parameters are this hash and MGF1 with it (RFC 4055,
+    /// section 3.1).
+    pub fn pss_salt_len(self, hash: &[u8]) -> Result<&'a [u8], Malformed> {
+        const DEFAULT: &[u8] = &[tag::INTEGER, 1, 20];
         let is_hash = |mut reader| {
             let found = Identifier::read(&mut reader)?;
             require(found.oid == hash && found.parameters_are_null() && reader.is_empty())
         };
-        let check = || {
-            let mut fields = Reader::inside(self.parameters, tag::SEQUENCE)?;
-            is_hash(fields.enter(tag::constructed(0))?)?;
-            let mask = Identifier::read(&mut fields.enter(tag::constructed(1))?)?;
-            is_hash(Reader(mask.parameters))?;
-            let found = fields.enter(tag::constructed(2))?.unsigned()?;
-            require(mask.oid == MGF1 && found == [salt_len] && fields.is_empty())
-        };
-        check().is_ok()
+        let mut fields = Reader::inside(self.parameters, tag::SEQUENCE)?;
+        is_hash(fields.enter(tag::constructed(0))?)?;
+        let mask = Identifier::read(&mut fields.enter(tag::constructed(1))?)?;
+        is_hash(Reader(mask.parameters))?;
+        let digits = Reader(fields.optional(tag::constructed(2))?.unwrap_or(DEFAULT)).unsigned()?;
+        require(mask.oid == MGF1 && fields.is_empty()).map(|()| digits)
     }
 }

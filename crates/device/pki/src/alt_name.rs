@@ -6,8 +6,10 @@ use core::net::IpAddr;
 use crate::asn1::{Element, tag};
 use crate::name::write_escaped;
 
+pub(crate) const OTHER: u8 = tag::constructed(0);
 pub(crate) const EMAIL: u8 = tag::primitive(1);
 pub(crate) const DNS: u8 = tag::primitive(2);
+pub(crate) const DIRECTORY: u8 = tag::constructed(4);
 pub(crate) const URI: u8 = tag::primitive(6);
 pub(crate) const ADDRESS: u8 = tag::primitive(7);
 

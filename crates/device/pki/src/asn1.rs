@@ -15,11 +15,15 @@ pub(crate) mod tag {
     pub const OID: u8 = 0x06;
     pub const ENUMERATED: u8 = 0x0a;
     pub const UTF8_STRING: u8 = 0x0c;
+    #[cfg(feature = "std")]
+    pub const NUMERIC_STRING: u8 = 0x12;
     pub const PRINTABLE_STRING: u8 = 0x13;
     pub const TELETEX_STRING: u8 = 0x14;
     pub const IA5_STRING: u8 = 0x16;
     pub const UTC_TIME: u8 = 0x17;
     pub const GENERALIZED_TIME: u8 = 0x18;
+    #[cfg(feature = "std")]
+    pub const UNIVERSAL_STRING: u8 = 0x1c;
     pub const BMP_STRING: u8 = 0x1e;
     pub const LONG_FORM: u8 = 0x1f;
     pub const SEQUENCE: u8 = 0x30;
@@ -164,6 +168,10 @@ impl<'a> Reader<'a> {
         }
         let [year, month, day, hour, minute, second] = numbers;
         let year = 100 * u16::from(century) + u16::from(year);
+        // Unix time has no earlier moment, and to a verifier all of them are simply past.
+        if year < 1970 {
+            return Ok(UnixTime::from_secs(0));
+        }
         let time = DateTime::new(year, month, day, hour, minute, second).map_err(|_| Malformed)?;
         Ok(UnixTime::from_secs(time.unix_duration().as_secs()))
     }

@@ -1,8 +1,8 @@
 use pqair_crypto::signature::{SignatureId, Verifier};
 
 use crate::algorithm::Identifier;
-use crate::asn1::{Malformed, require, tag};
-use crate::extensions::{Extensions, KEY_CERT_SIGN};
+use crate::asn1::{Malformed, Reader, require, tag};
+use crate::extensions::{Extensions, KEY_CERT_SIGN, each_extension};
 use crate::public_key::Signed;
 use crate::{AltName, Error, Name, PublicKey, Purpose, UnixTime};
 
@@ -44,6 +44,7 @@ impl<'a> Certificate<'a> {
         }
         let extensions = fields.optional(tag::constructed(3))?;
         require(fields.is_empty() && (extensions.is_none() || version == 3))?;
+        let extensions = extensions.map(Extensions::parse).transpose()?.unwrap_or_default();
         Ok(Self {
             der,
             signed,
@@ -53,7 +54,7 @@ impl<'a> Certificate<'a> {
             not_after,
             subject,
             public_key,
-            extensions: extensions.map(Extensions::parse).transpose()?.unwrap_or_default(),
+            extensions: Extensions { is_version_1: version == 1, ..extensions },
         })
     }
 
@@ -149,6 +150,27 @@ impl<'a> Certificate<'a> {
         scratch: &mut [u32],
     ) -> Result<(), Error> {
         issuer_key.verify(&self.signed, verifiers, scratch)
+    }
+
+    /// Shows `visit` each extension, also those that parsing passed over.
+    pub(crate) fn each_extension(
+        &self,
+        visit: impl FnMut(&'a [u8], bool, &'a [u8]) -> Result<(), Malformed>,
+    ) -> Result<(), Malformed> {
+        let mut fields = Reader::inside(self.signed.body, tag::SEQUENCE)?.elements();
+        let list = fields.find(|field| field.tag == tag::constructed(3));
+        list.map_or(Ok(()), |list| each_extension(list.value, visit))
+    }
+
+    /// As [`check_may_issue`](Self::check_may_issue), for one that is trusted. Such a root needs no
+    /// basic constraints if it is of version 1, or its key usage says that it issues.
+    pub(crate) fn check_anchor_may_issue(&self, cas_below: usize) -> Result<(), Error> {
+        let Extensions { basic_constraints, key_usage, is_version_1, .. } = self.extensions;
+        let issues = key_usage.map_or(is_version_1, |bits| bits & KEY_CERT_SIGN != 0);
+        if basic_constraints.is_none() && issues && self.subject == self.issuer {
+            return Ok(());
+        }
+        self.check_may_issue(cas_below)
     }
 
     /// Whether it may issue a certificate that has `cas_below` more CAs on the way to a leaf.

@@ -158,7 +158,7 @@ pub(crate) fn search<'a>(
         {
             continue;
         }
-        let failure = match extend(policy, path, top, issuer) {
+        let failure = match extend(policy, path, top, issuer, is_anchor) {
             Err(failure) => failure,
             Ok(whole) if is_anchor => {
                 let signed = check_signatures(policy, &whole, &mut checks_left, scratch);
@@ -193,14 +193,18 @@ fn extend<'a>(
     path: Path<'a>,
     top: &'a Certificate<'a>,
     issuer: &'a Certificate<'a>,
+    is_anchor: bool,
 ) -> Result<Path<'a>, Rejection<'a>> {
     if !top.claims_issuer(issuer) {
         return Err(Rejection::new(top, Error::WrongIssuer));
     }
-    issuer
-        .check_may_issue(path.counted_cas())
-        .and_then(|()| policy.check(issuer))
-        .map_err(|cause| Rejection::new(issuer, cause))?;
+    let below = path.counted_cas();
+    let may_issue = if is_anchor {
+        issuer.check_anchor_may_issue(below)
+    } else {
+        issuer.check_may_issue(below)
+    };
+    may_issue.and_then(|()| policy.check(issuer)).map_err(|cause| Rejection::new(issuer, cause))?;
     path.with(issuer).ok_or(Rejection::new(top, Error::ChainTooComplex))
 }
 
@@ -224,17 +228,17 @@ pub(crate) fn check_signature(
     issuer: &Certificate<'_>,
     scratch: &mut [u32],
 ) -> Result<(), Error> {
-    match policy.algorithms.verify(issuer.public_key(), &subject.signed, scratch) {
+    match policy.algorithms().verify(issuer.public_key(), &subject.signed, scratch) {
         // A root names no key, so only its signature tells it from a namesake.
         Err(Error::BadSignature) if subject.claims_issuer(subject) => Err(Error::WrongIssuer),
         verdict => verdict,
     }
 }
 
-/// Refuses a whole path that has a revoked certificate, or a classical key below a post-quantum
-/// anchor. An anchor that another anchor issued is below that one too, so that trusting a root
-/// together with its intermediates spares them neither check. If a key below the path is classical,
-/// `classical` stands for it.
+/// Refuses a whole path that has a revoked certificate, a name that a CA may not vouch for, or a
+/// classical key below a post-quantum anchor. An anchor that another anchor issued is below that one
+/// too, so that trusting a root together with its intermediates spares them no check. If a key below
+/// the path is classical, `classical` stands for it.
 #[inline(never)]
 pub(crate) fn check_standing<'a>(
     policy: &Policy<'a>,
@@ -252,12 +256,15 @@ pub(crate) fn check_standing<'a>(
             check(policy, subject, issuer, scratch)?;
         }
         let Some(issuer) = issuer else { break };
-        if !policy.allows_classical && policy.algorithms.is_classical(subject.public_key()) {
+        if let Some(check) = policy.check_names {
+            check(policy, path.as_slice().get(..above).unwrap_or(path.as_slice()), issuer)?;
+        }
+        if !policy.allows_classical && policy.algorithms().is_classical(subject.public_key()) {
             classical = Some(subject);
         }
         if let Some(weak) = classical
             && above + 1 >= path.len
-            && !policy.algorithms.is_classical(issuer.public_key())
+            && !policy.algorithms().is_classical(issuer.public_key())
         {
             return Err(Rejection::new(weak, Error::ClassicalKey));
         }

@@ -9,7 +9,7 @@ use crate::public_key::{Algorithms, Signed};
 use crate::{Certificate, Error, Name, Oid, Policy, Rejection, UnixTime};
 use pqair_crypto::oid;
 
-const REASON_CODE: &[u8] = oid!("2.5.29.21");
+pub(crate) const REASON_CODE: &[u8] = oid!("2.5.29.21");
 const DELTA_INDICATOR: &[u8] = oid!("2.5.29.27");
 const DISTRIBUTION_POINT: &[u8] = oid!("2.5.29.28");
 /// The reason `removeFromCRL`, with which a delta list ends a hold (section 5.3.1).
@@ -26,8 +26,8 @@ pub struct Crl<'a> {
     issuer: Name<'a>,
     this_update: UnixTime,
     next_update: Option<UnixTime>,
-    entries: &'a [u8],
-    extensions: Option<&'a [u8]>,
+    pub(crate) entries: &'a [u8],
+    pub(crate) extensions: Option<&'a [u8]>,
     /// The key that is known to have signed it.
     pub(crate) signer: Option<&'a [u8]>,
 }
@@ -188,7 +188,7 @@ pub(crate) fn check<'a>(
         let applies = match issuer {
             Some(issuer) if list.signer.is_some() => has_signed(issuer),
             Some(issuer) => list
-                .check_signature(issuer, policy.algorithms, scratch)
+                .check_signature(issuer, policy.algorithms(), scratch)
                 .map(|()| true)
                 .map_err(|cause| Rejection::new(issuer, cause))?,
             // Nothing is at hand to check it with, and to believe it can only refuse.

@@ -11,10 +11,10 @@ pub enum Error {
     #[error("it is not well-formed DER of the expected kind")]
     Malformed,
     /// The algorithm, or its curve, is none that pqair implements.
-    #[error("it uses an unknown algorithm, OID {0}")]
+    #[error("it uses {}", .0.in_words("an unsupported algorithm", "an unknown algorithm"))]
     UnknownAlgorithm(Oid),
     /// The algorithm is known, but not with these parameters.
-    #[error("it uses algorithm {0} with unsupported parameters")]
+    #[error("it has unsupported parameters for {}", .0.in_words("its algorithm", "its algorithm"))]
     UnsupportedParameters(Oid),
     /// An RSA modulus has this many bits.
     #[error("it uses an RSA key of {0} bits, which is not supported for this")]
@@ -23,7 +23,7 @@ pub enum Error {
     #[error("it is signed with {}, for which no verifier was given", name_of(*.0))]
     NoVerifier(SignatureId),
     /// An extension must be enforced, and pqair does not enforce it.
-    #[error("it has a critical extension that is not supported, OID {0}")]
+    #[error("it has {}", .0.in_words("an extension that cannot be enforced", "an unknown critical extension"))]
     UnsupportedExtension(Oid),
     /// The clock has this reading, too early to be true.
     #[error("it cannot be checked because the clock is not set: the clock reads {0}")]
@@ -86,6 +86,9 @@ pub enum Error {
     /// None of its alternative names is the expected host.
     #[error("it is not for that host name or address")]
     WrongHost,
+    /// It has a name outside the name constraints of a CA above it.
+    #[error("it has a name that the name constraints of a CA above it do not allow")]
+    NameNotAllowed,
     /// Its issuer's revocation list names it.
     #[error("it has been revoked")]
     Revoked,

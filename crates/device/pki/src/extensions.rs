@@ -10,9 +10,12 @@ pub(crate) const SUBJECT_KEY_ID: &[u8] = oid!("2.5.29.14");
 pub(crate) const KEY_USAGE: &[u8] = oid!("2.5.29.15");
 pub(crate) const ALT_NAMES: &[u8] = oid!("2.5.29.17");
 pub(crate) const BASIC_CONSTRAINTS: &[u8] = oid!("2.5.29.19");
-const NAME_CONSTRAINTS: &[u8] = oid!("2.5.29.30");
+pub(crate) const NAME_CONSTRAINTS: &[u8] = oid!("2.5.29.30");
 pub(crate) const AUTHORITY_KEY_ID: &[u8] = oid!("2.5.29.35");
 pub(crate) const EXTENDED_KEY_USAGE: &[u8] = oid!("2.5.29.37");
+/// The last arcs, after 2.5.29, of what may be critical and yet restricts nothing here: the points
+/// that distribute revocation lists, and the four about policies, of which any is accepted.
+const HARMLESS: [u8; 5] = [31, 32, 33, 36, 54];
 
 /// Bits of the first byte of `KeyUsage`.
 pub(crate) const DIGITAL_SIGNATURE: u8 = 0x80;
@@ -69,8 +72,10 @@ pub(crate) struct Extensions<'a> {
     pub subject_key_id: Option<&'a [u8]>,
     /// Empty if the extension names the issuer in another way.
     pub authority_key_id: Option<&'a [u8]>,
-    /// The identifier of the first that must be enforced, and is not.
+    /// The identifier of one that must be enforced and is not above: name constraints, if no other.
     pub unsupported: Option<&'a [u8]>,
+    /// Whether the certificate is of the version that had no extensions.
+    pub is_version_1: bool,
 }
 
 impl<'a> Extensions<'a> {
@@ -97,10 +102,14 @@ impl<'a> Extensions<'a> {
                 let id = Reader::inside(value, tag::SEQUENCE)?.optional(tag::primitive(0))?;
                 once(&mut self.authority_key_id, id.unwrap_or_default())
             }
+            // Ignoring them would widen a CA's power, however they are marked.
+            NAME_CONSTRAINTS => {
+                self.unsupported.get_or_insert(oid);
+                Ok(())
+            }
             _ => {
-                // Ignoring name constraints would widen a CA's power, however they are marked.
-                if critical || oid == NAME_CONSTRAINTS {
-                    self.unsupported.get_or_insert(oid);
+                if critical && !matches!(oid, [0x55, 0x1d, arc] if HARMLESS.contains(arc)) {
+                    self.unsupported = Some(oid);
                 }
                 Ok(())
             }

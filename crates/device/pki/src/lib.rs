@@ -37,6 +37,7 @@ mod extensions;
 #[cfg(feature = "std")]
 pub mod host;
 mod name;
+mod name_constraints;
 mod oid;
 mod policy;
 mod public_key;

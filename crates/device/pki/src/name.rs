@@ -7,6 +7,7 @@ use crate::asn1::{Element, Malformed, Reader, require, tag};
 use pqair_crypto::oid;
 
 pub(crate) const COMMON_NAME: &[u8] = oid!("2.5.4.3");
+pub(crate) const EMAIL_ADDRESS: &[u8] = oid!("1.2.840.113549.1.9.1");
 
 /// The label, identifier and string type of each common attribute.
 pub(crate) const ATTRIBUTES: [(&str, &[u8], u8); 9] = [
@@ -18,14 +19,22 @@ pub(crate) const ATTRIBUTES: [(&str, &[u8], u8); 9] = [
     ("O", oid!("2.5.4.10"), tag::UTF8_STRING),
     ("OU", oid!("2.5.4.11"), tag::UTF8_STRING),
     ("DC", oid!("0.9.2342.19200300.100.1.25"), tag::IA5_STRING),
-    ("emailAddress", oid!("1.2.840.113549.1.9.1"), tag::IA5_STRING),
+    ("emailAddress", EMAIL_ADDRESS, tag::IA5_STRING),
 ];
 
-/// The subject or the issuer of a certificate. Two are equal when their bytes are.
+/// The subject or the issuer of a certificate. Two are equal when their bytes are. With the `std`
+/// feature, string types, ASCII case and runs of spaces do not count (RFC 5280, section 7.1).
 ///
 /// It prints as `O=Acme, CN=gateway`, with commas and control characters escaped.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Eq)]
 pub struct Name<'a>(pub(crate) &'a [u8]);
+
+impl PartialEq for Name<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+            || (cfg!(feature = "std") && self.starts_with(*other) && other.starts_with(*self))
+    }
+}
 
 impl<'a> Name<'a> {
     pub(crate) fn read(reader: &mut Reader<'a>) -> Result<Self, Malformed> {
@@ -53,14 +62,32 @@ impl<'a> Name<'a> {
         text(value?)
     }
 
+    /// Whether its first relative names are those of `prefix`.
+    pub(crate) fn starts_with(&self, prefix: Name<'_>) -> bool {
+        let mut own = self.sets();
+        prefix.sets().all(|set| own.next().is_some_and(|it| same_set(it, set)))
+    }
+
+    fn sets(&self) -> impl Iterator<Item = &'a [u8]> {
+        let sets = Reader::inside(self.0, tag::SEQUENCE).unwrap_or(Reader(&[]));
+        sets.elements().map(|set| set.value)
+    }
+
     /// The type of each attribute, with its value if it has one.
-    fn attributes(&self) -> impl Iterator<Item = (&'a [u8], Option<Element<'a>>)> {
+    pub(crate) fn attributes(&self) -> impl Iterator<Item = (&'a [u8], Option<Element<'a>>)> {
         let inside = |element: Element<'a>| Reader(element.value).elements();
         Reader(self.0).elements().flat_map(inside).flat_map(inside).filter_map(|attribute| {
             let mut fields = Reader(attribute.value);
             Some((fields.value(tag::OID).ok()?, fields.any().ok()))
         })
     }
+}
+
+fn same_set(a: &[u8], b: &[u8]) -> bool {
+    #[cfg(feature = "std")]
+    return a == b || crate::host::folded::same_attributes(a, b);
+    #[cfg(not(feature = "std"))]
+    return a == b;
 }
 
 fn text(value: Element<'_>) -> Option<&str> {

@@ -21,6 +21,26 @@ impl Oid {
         self.octets.get(..usize::from(self.len))
     }
 
+    /// What it stands for, if it is a well-known algorithm or extension that may be refused.
+    /// Without the `std` feature, only name constraints have a name.
+    pub fn name(&self) -> Option<&'static str> {
+        match self.as_bytes()? {
+            crate::extensions::NAME_CONSTRAINTS => Some("name constraints"),
+            #[cfg(feature = "std")]
+            other => crate::host::oid_names::find(other),
+            #[cfg(not(feature = "std"))]
+            _ => None,
+        }
+    }
+
+    /// `known` and its name, or else `unknown`, and then its number.
+    pub(crate) fn in_words(&self, known: &'static str, unknown: &'static str) -> impl fmt::Display {
+        fmt::from_fn(move |f| match self.name() {
+            Some(name) => write!(f, "{known}: {name}, OID {self}"),
+            None => write!(f, "{unknown}, OID {self}"),
+        })
+    }
+
     pub(crate) fn new(content: &[u8]) -> Self {
         let mut octets = [0; Self::CAPACITY];
         octets.iter_mut().zip(content).for_each(|(out, octet)| *out = *octet);

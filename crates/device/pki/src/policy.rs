@@ -2,9 +2,10 @@
 
 use pqair_crypto::signature::Verifier;
 
-use crate::extensions::{DIGITAL_SIGNATURE, KEY_AGREEMENT, KEY_ENCIPHERMENT};
+use crate::extensions::{DIGITAL_SIGNATURE, KEY_AGREEMENT, KEY_ENCIPHERMENT, NAME_CONSTRAINTS};
 use crate::public_key::Algorithms;
-use crate::{Certificate, Clock, Crl, Error, Host, Oid, Purpose, Rejection, Verified, chain, crl};
+use crate::{Certificate, Clock, Crl, Error, Host, Oid, Purpose, Rejection, Verified};
+use crate::{chain, crl, name_constraints};
 
 /// Checks a certificate, with its issuer if that is at hand, against the policy's lists.
 type RevocationCheck = for<'a> fn(
@@ -14,19 +15,30 @@ type RevocationCheck = for<'a> fn(
     &mut [u32],
 ) -> Result<(), Rejection<'a>>;
 
+/// Checks certificates, from the lowest up, against the name constraints of a CA above them.
+type NameCheck = for<'a> fn(
+    &Policy<'a>,
+    &[&'a Certificate<'a>],
+    &'a Certificate<'a>,
+) -> Result<(), Rejection<'a>>;
+
 /// What to trust, and what to expect of a leaf.
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct Policy<'a> {
     pub(crate) anchors: &'a [Certificate<'a>],
-    pub(crate) algorithms: Algorithms<'a>,
+    verifiers: &'a [&'a dyn Verifier],
+    #[cfg(feature = "std")]
+    of_public_cas: bool,
     pub(crate) crls: &'a [Crl<'a>],
     /// A pointer, so that a program with no lists links none of their code.
     pub(crate) check_revocation: Option<RevocationCheck>,
+    /// The same for name constraints.
+    pub(crate) check_names: Option<NameCheck>,
     pub(crate) allows_classical: bool,
     clock: Clock,
     purpose: Option<Purpose>,
-    host: Option<Host<'a>>,
+    pub(crate) host: Option<Host<'a>>,
     key_agreement: bool,
 }
 
@@ -43,9 +55,12 @@ impl<'a> Policy<'a> {
     ) -> Self {
         Self {
             anchors,
-            algorithms: Algorithms::listed(verifiers),
+            verifiers,
+            #[cfg(feature = "std")]
+            of_public_cas: false,
             crls: &[],
             check_revocation: None,
+            check_names: None,
             allows_classical: false,
             clock,
             purpose: None,
@@ -60,17 +75,25 @@ impl<'a> Policy<'a> {
         Self { crls, check_revocation: Some(crl::check), ..self }
     }
 
+    /// Enforces name constraints (RFC 5280, section 4.2.1.10). Without this their code is not
+    /// linked, and a CA that has any is refused.
+    pub const fn with_name_constraints(self) -> Self {
+        Self { check_names: Some(name_constraints::check), ..self }
+    }
+
     /// Accepts classical keys below a post-quantum anchor. A quantum computer can then pose as
     /// their owners, and as anyone if one of them is a CA.
     pub const fn allow_classical(self) -> Self {
         Self { allows_classical: true, ..self }
     }
 
-    /// Also accepts the keys and signatures of [`PublicCaKey`](crate::host::PublicCaKey).
+    /// Judges other people's CAs as a host does. It also accepts the keys and signatures of
+    /// [`PublicCaKey`](crate::host::PublicCaKey), enforces name constraints, and refuses damage
+    /// in fields that a device does not read.
     #[cfg(feature = "std")]
     pub const fn with_public_ca_algorithms(mut self) -> Self {
-        self.algorithms.of_public_cas = true;
-        self
+        self.of_public_cas = true;
+        self.with_name_constraints()
     }
 
     /// Also requires that the leaf may sign, and that the whole chain allows `purpose`.
@@ -101,7 +124,7 @@ impl<'a> Policy<'a> {
 
     /// The signatures that it accepts.
     pub const fn verifiers(&self) -> &'a [&'a dyn Verifier] {
-        self.algorithms.verifiers
+        self.verifiers
     }
 
     /// The revocation lists that it heeds.
@@ -126,7 +149,7 @@ impl<'a> Policy<'a> {
 
     /// Words of scratch that [`verify`](Self::verify) needs: the most of any verifier.
     pub fn scratch_words(&self) -> usize {
-        self.algorithms.verifiers.iter().map(|verifier| verifier.scratch_words()).max().unwrap_or(0)
+        self.verifiers.iter().map(|verifier| verifier.scratch_words()).max().unwrap_or(0)
     }
 
     /// Looks for a valid path from `leaf` to an anchor (RFC 5280, section 6.1).
@@ -144,6 +167,14 @@ impl<'a> Policy<'a> {
         self.is_for_host(leaf).then_some(verified).ok_or(Rejection::new(leaf, Error::WrongHost))
     }
 
+    pub(crate) const fn algorithms(&self) -> Algorithms<'a> {
+        Algorithms {
+            verifiers: self.verifiers,
+            #[cfg(feature = "std")]
+            of_public_cas: self.of_public_cas,
+        }
+    }
+
     pub(crate) fn is_for_host(&self, leaf: &Certificate<'_>) -> bool {
         self.host.is_none_or(|host| leaf.alt_names().any(|name| host.is(name)))
     }
@@ -151,7 +182,7 @@ impl<'a> Policy<'a> {
     pub(crate) fn check_leaf(&self, leaf: &Certificate<'_>) -> Result<(), Error> {
         let is_kem = leaf.public_key().kem().is_some();
         if !is_kem || self.purpose.is_some() && !self.key_agreement {
-            self.algorithms.check_key(leaf.public_key())?;
+            self.algorithms().check_key(leaf.public_key())?;
         }
         self.check_terms(leaf)?;
         let (usage, refusal) = match self.key_agreement {
@@ -167,13 +198,19 @@ impl<'a> Policy<'a> {
 
     /// What every issuer in a path must meet.
     pub(crate) fn check(&self, certificate: &Certificate<'_>) -> Result<(), Error> {
-        self.algorithms.check_key(certificate.public_key())?;
+        self.algorithms().check_key(certificate.public_key())?;
         self.check_terms(certificate)
     }
 
     fn check_terms(&self, certificate: &Certificate<'_>) -> Result<(), Error> {
-        if let Some(oid) = certificate.extensions.unsupported {
+        if let Some(oid) = certificate.extensions.unsupported
+            && (self.check_names.is_none() || oid != NAME_CONSTRAINTS)
+        {
             return Err(Error::UnsupportedExtension(Oid::new(oid)));
+        }
+        #[cfg(feature = "std")]
+        if self.of_public_cas {
+            crate::host::well_formed::check(certificate)?;
         }
         self.clock.check(certificate.not_before(), certificate.not_after())?;
         match self.purpose {

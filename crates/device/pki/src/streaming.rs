@@ -1,9 +1,11 @@
 //! A chain that is checked as it arrives, so that no more than two certificates are held at once.
 //!
 //! Each certificate must come before its issuer. Others may stand between them, and are passed over.
+//! A CA's name constraints are held against the certificate below it and the policy's host, since
+//! the leaf may be gone by then.
 
 use crate::chain::{self, Path};
-use crate::{Certificate, Error, MAX_PATH_LEN, MAX_SIGNATURE_CHECKS, Policy, UnixTime};
+use crate::{Certificate, Error, MAX_PATH_LEN, MAX_SIGNATURE_CHECKS, Oid, Policy, UnixTime};
 
 /// What is known of the path from a leaf up to the last certificate that was
 /// [added](Self::add), which is its top.
@@ -77,7 +79,9 @@ impl ChainCheck {
             return false;
         }
         let revocation = policy.check_revocation;
-        let linked = self.check_link(policy, top, next, scratch).and_then(|()| {
+        let linked = next.check_may_issue(self.counted_cas.into()).and_then(|()| {
+            self.check_link(policy, top, next, scratch)?;
+            policy.check_names.map_or(Ok(()), |check| check(policy, &[top], next))?;
             Ok(revocation.map_or(Ok(()), |check| check(policy, top, Some(next), scratch))?)
         });
         if let Err(cause) = linked {
@@ -86,7 +90,7 @@ impl ChainCheck {
         }
         self.len += 1;
         self.below_top = (self.not_after, self.counted_cas);
-        self.has_classical_key |= policy.algorithms.is_classical(top.public_key());
+        self.has_classical_key |= policy.algorithms().is_classical(top.public_key());
         self.put_on_top(policy, next, scratch);
         true
     }
@@ -127,7 +131,10 @@ impl ChainCheck {
         self.note(chain::dead_end(top).cause());
         for anchor in policy.anchors.iter().filter(|anchor| anchor.subject() == top.issuer()) {
             let classical = Some(top).filter(|_| self.has_classical_key);
-            let checked = self.check_link(policy, top, anchor, scratch).and_then(|()| {
+            let claimed = top.claims_issuer(anchor).then_some(()).ok_or(Error::WrongIssuer);
+            let checked = claimed.and_then(|()| {
+                anchor.check_anchor_may_issue(self.counted_cas.into())?;
+                self.check_link(policy, top, anchor, scratch)?;
                 let path = Path::of(top).with(anchor).ok_or(Error::ChainTooComplex)?;
                 Ok(chain::check_standing(policy, &path, classical, scratch)?)
             });
@@ -149,11 +156,11 @@ impl ChainCheck {
         issuer: &Certificate<'_>,
         scratch: &mut [u32],
     ) -> Result<(), Error> {
-        if !top.claims_issuer(issuer) {
-            return Err(Error::WrongIssuer);
-        }
-        issuer.check_may_issue(self.counted_cas.into())?;
         policy.check(issuer)?;
+        // Name constraints, with neither the leaf nor a host to hold them against.
+        if let (Some(oid), None, 2..) = (issuer.extensions.unsupported, policy.host, self.len) {
+            return Err(Error::UnsupportedExtension(Oid::new(oid)));
+        }
         if usize::from(self.len) == MAX_PATH_LEN
             || usize::from(self.signature_checks) == MAX_SIGNATURE_CHECKS
         {

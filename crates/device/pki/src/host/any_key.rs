@@ -24,6 +24,14 @@ impl AnyKey {
         }
     }
 
+    /// The key as PKCS #8.
+    pub fn to_der(&self) -> Zeroizing<Vec<u8>> {
+        match self {
+            Self::Signing(key) => key.to_der(),
+            Self::Kem(key) => key.to_der(),
+        }
+    }
+
     /// The key as a PEM block.
     pub fn to_pem(&self) -> Zeroizing<String> {
         match self {

@@ -3,7 +3,7 @@
 use zeroize::Zeroizing;
 
 use super::encode::Der;
-use super::{AnyKey, CertificateBuf, CrlBuf, HostError, PrivateKey, Request, pem};
+use super::{AnyKey, CertificateBuf, CrlBuf, HostError, PrivateKey, Request, encrypted, pem};
 use crate::asn1::{Reader, tag};
 use crate::{Certificate, Crl, Error, PublicKey};
 
@@ -16,6 +16,7 @@ enum Kind {
     Certificate,
     Request,
     PrivateKey,
+    EncryptedKey,
     PublicKey,
     Crl,
 }
@@ -25,7 +26,7 @@ impl Kind {
         match self {
             Self::Certificate => "certificate",
             Self::Request => "certificate request",
-            Self::PrivateKey => "private key",
+            Self::PrivateKey | Self::EncryptedKey => "private key",
             Self::PublicKey => "public key",
             Self::Crl => "revocation list",
         }
@@ -60,7 +61,7 @@ impl Kind {
             | [INTEGER, INTEGER, INTEGER, INTEGER, INTEGER, INTEGER, INTEGER, ..] => {
                 Some(Self::PrivateKey)
             }
-            [SEQUENCE, OCTET_STRING] => return Err(pem::ENCRYPTED_KEY),
+            [SEQUENCE, OCTET_STRING] => Some(Self::EncryptedKey),
             [INTEGER, SEQUENCE] | [INTEGER, SEQUENCE, SEQUENCE] => {
                 return packed("a PKCS #12 archive", "openssl pkcs12 -in FILE -noenc");
             }
@@ -168,6 +169,9 @@ impl Bundle {
     }
 
     fn only(&self, kind: Kind) -> Result<&[u8], HostError> {
+        if kind == Kind::PrivateKey && self.is_locked() {
+            return Err(HostError::Locked);
+        }
         let mut all = self.all(kind);
         match (all.next(), all.next()) {
             (Some(der), None) => Ok(der),
@@ -205,6 +209,18 @@ impl Bundle {
         if lists.is_empty() { Err(self.missing(Kind::Crl)) } else { Ok(lists) }
     }
 
+    /// Whether it holds a private key that is still encrypted.
+    pub fn is_locked(&self) -> bool {
+        self.all(Kind::EncryptedKey).next().is_some()
+    }
+
+    /// Decrypts its private key. After a failure, another passphrase can be tried.
+    pub fn unlock(&mut self, passphrase: &[u8]) -> Result<(), HostError> {
+        let plain = encrypted::decrypt(self.only(Kind::EncryptedKey)?, passphrase)?;
+        self.others.retain(|(kind, _)| *kind != Kind::EncryptedKey);
+        self.add(Kind::PrivateKey, &plain, String::new())
+    }
+
     /// The one private key, whether it signs or is a KEM's.
     pub fn any_key(&self) -> Result<AnyKey, HostError> {
         AnyKey::from_der(self.only(Kind::PrivateKey)?)
@@ -218,6 +234,11 @@ impl Bundle {
     /// The one public key that stands by itself.
     pub fn public_key(&self) -> Result<PublicKey<'_>, HostError> {
         PublicKey::parse(self.only(Kind::PublicKey)?).map_err(HostError::about("the public key"))
+    }
+
+    /// The same as [`request`](Self::request), but it may be [one that cannot be signed](Request::read).
+    pub fn unproven_request(&self) -> Result<Request<'_>, HostError> {
+        Request::read(self.only(Kind::Request)?).map_err(HostError::about("the request"))
     }
 
     /// The one certificate request.

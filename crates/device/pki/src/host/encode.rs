@@ -10,6 +10,8 @@ use crate::asn1::tag;
 
 pub(super) type Der = Zeroizing<Vec<u8>>;
 
+pub(super) const TRUE: &[u8] = &[tag::BOOLEAN, 1, 0xff];
+
 fn encoded(value: &impl Encode) -> Vec<u8> {
     value.encode_to_slice(&mut [0; 32]).expect("a length or a time is short").to_vec()
 }
@@ -35,6 +37,10 @@ pub(super) fn octet_string(bytes: &[u8]) -> Der {
 
 pub(super) fn bit_string(bytes: &[u8]) -> Der {
     element(tag::BIT_STRING, &[&[0], bytes])
+}
+
+pub(super) fn extension(id: &[u8], critical: bool, value: &[u8]) -> Der {
+    sequence(&[&oid(id), if critical { TRUE } else { &[] }, &octet_string(value)])
 }
 
 /// An `INTEGER` from big-endian digits, which may begin with zeros.

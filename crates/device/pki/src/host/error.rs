@@ -52,6 +52,12 @@ pub enum HostError {
     /// A private key has values that its algorithm does not allow, or parts that disagree.
     #[error("the private key is damaged: its parts are out of range, or do not belong together")]
     DamagedKey,
+    /// The private key is encrypted, and has not been [unlocked](super::Bundle::unlock).
+    #[error("it is an encrypted key, which needs its passphrase")]
+    Locked,
+    /// The passphrase does not open the key. A damaged file looks the same.
+    #[error("the passphrase is wrong")]
+    WrongPassphrase,
     /// No certificate is for the private key. This is the subject of the likeliest.
     #[error("the private key does not match the certificate \"{0}\"")]
     KeyMismatch(String),

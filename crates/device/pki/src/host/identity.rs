@@ -1,6 +1,7 @@
 use pqair_crypto::Random;
 
 use super::{CertificateBuf, HostError, PrivateKey, Template};
+use crate::name_constraints::Constraints;
 use crate::{Certificate, Error, PublicKey};
 
 /// A private key with its certificate and that certificate's issuers: a server, a client or a CA.
@@ -56,7 +57,16 @@ impl Identity {
             check_issuer(&ca, template, cas_below).map_err(HostError::about(what))?;
             cas_below += usize::from(ca.subject() != ca.issuer());
         }
-        template.sign(public_key, Some(&self.certificate()), &self.key, random)
+        let issued = template.sign(public_key, Some(&self.certificate()), &self.key, random)?;
+        let view = issued.view();
+        for ca in self.chain.iter().map(CertificateBuf::view) {
+            let constraints = Constraints::of(&ca).map_err(HostError::about("the CA"))?;
+            if constraints.is_some_and(|it| !it.allow(&view)) {
+                let what = format!("the certificate for {:?}", view.subject());
+                return Err(HostError::about(what)(Error::NameNotAllowed));
+            }
+        }
+        Ok(issued)
     }
 }
 
@@ -84,7 +94,7 @@ pub(super) fn chain_in(
 }
 
 fn check_issuer(ca: &Certificate<'_>, template: &Template, cas_below: usize) -> Result<(), Error> {
-    ca.check_may_issue(cas_below)?;
+    ca.check_anchor_may_issue(cas_below)?;
     let start = *template.validity.start();
     if start > ca.not_after() {
         return Err(Error::Expired { not_after: ca.not_after(), now: start });

@@ -3,7 +3,7 @@
 use ml_dsa::{ExpandedSigningKey, MlDsaParams};
 use pqair_crypto::falcon::{falcon_512, falcon_1024};
 use pqair_crypto::signature::SignatureId::{self, *};
-use pqair_crypto::{ed25519, rsa_2048, slh_dsa};
+use pqair_crypto::{ed25519, rsa_2048};
 
 use super::encode::{self, Der};
 use super::private_key::Pair;
@@ -90,7 +90,7 @@ pub(super) fn unwrap(der: &[u8]) -> Result<(Identifier<'_>, &[u8]), Malformed> {
     }
 }
 
-fn try_signing(key: &PrivateKey) -> Result<(), HostError> {
+pub(super) fn try_signing(key: &PrivateKey) -> Result<(), HostError> {
     const TRIAL: &[u8] = b"pqair checks a key";
     let signature = match key.sign(TRIAL, &mut SystemRandom) {
         Err(HostError::Crypto(pqair_crypto::Error::InvalidSecretKey)) => Err(HostError::DamagedKey),
@@ -222,7 +222,9 @@ fn falcon_pair(algorithm: &Algorithm, inner: &[u8]) -> Result<Pair, Malformed> {
 }
 
 fn slh_dsa_pair(algorithm: &Algorithm, inner: &[u8]) -> Result<Pair, Malformed> {
-    let key = unwrapped(inner, &[slh_dsa::sha2_128f::SECRET_KEY_LEN])?;
-    let pair = expand(algorithm, key.get(..slh_dsa::sha2_128f::SEED_LEN).ok_or(Malformed)?)?;
+    // The last of its four parts follows from the others (FIPS 205, section 9.1).
+    let len = algorithm.generator.secret_key_len();
+    let key = unwrapped(inner, &[len])?;
+    let pair = expand(algorithm, key.get(..len / 4 * 3).ok_or(Malformed)?)?;
     require(key == pair.secret).map(|()| pair)
 }

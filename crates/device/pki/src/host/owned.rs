@@ -1,5 +1,5 @@
 use super::pem;
-use crate::{Certificate, Error};
+use crate::{Certificate, Error, PublicKey};
 
 /// A certificate that owns its DER, which is known to parse.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,5 +25,12 @@ impl CertificateBuf {
     /// The certificate as a PEM block.
     pub fn to_pem(&self) -> String {
         pem::encode("CERTIFICATE", &self.0).to_string()
+    }
+}
+
+impl PublicKey<'_> {
+    /// The key as a PEM block.
+    pub fn to_pem(&self) -> String {
+        pem::encode("PUBLIC KEY", self.der()).to_string()
     }
 }

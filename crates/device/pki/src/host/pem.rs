@@ -11,8 +11,10 @@ const END: &str = "-----END ";
 const DASHES: &str = "-----";
 const LINE_LEN: usize = 64;
 
-pub(super) const ENCRYPTED_KEY: HostError =
-    HostError::Packed { form: "an encrypted key", command: "openssl pkey -in FILE" };
+const ENCRYPTED_KEY: HostError = HostError::Packed {
+    form: "an encrypted key in OpenSSL's old form",
+    command: "openssl pkcs8 -topk8 -in FILE",
+};
 
 pub(super) fn encode(label: &str, der: &[u8]) -> Zeroizing<String> {
     let base64 = Zeroizing::new(Base64::encode_string(der));

@@ -1,7 +1,7 @@
 use std::fmt;
 
 use pqair_crypto::Random;
-use pqair_crypto::signature::SignatureId;
+use pqair_crypto::signature::{SignatureId, Signer};
 use zeroize::Zeroizing;
 
 use super::encode::{self, Der};
@@ -70,6 +70,24 @@ impl PrivateKey {
         Ok(Self::new(algorithm, &encode::key_identifier(id), pair))
     }
 
+    /// A key that stays in a token. `signer` is given an empty secret, and `public_key` has the
+    /// form that the algorithm's verifier takes. A trial signature shows that they belong together.
+    /// Each call leaks a few words, so keep the key.
+    pub fn held_by(signer: &'static dyn Signer, public_key: &[u8]) -> Result<Self, HostError> {
+        let id = signer.info().id;
+        let own = Algorithm::find(id)
+            .ok_or_else(|| HostError::about("the key")(Error::NoVerifier(id)))?;
+        let algorithm = Box::leak(Box::new(Algorithm::new(own.generator, signer, own.verifier)));
+        let pair = Pair { secret: Der::default(), public: public_key.to_vec(), seed: None };
+        let key = Self::new(algorithm, &encode::key_identifier(id), pair);
+        key_formats::try_signing(&key).map(|()| key)
+    }
+
+    /// Whether it is [held by](Self::held_by) a token, so that there is no secret to write.
+    pub fn is_in_token(&self) -> bool {
+        self.pair.secret.is_empty()
+    }
+
     pub(super) fn new(algorithm: &'static Algorithm, identifier: &[u8], pair: Pair) -> Self {
         let public_der = encode::sequence(&[identifier, &encode::bit_string(&pair.public)]);
         Self { algorithm, pair, public_der }
@@ -81,7 +99,11 @@ impl PrivateKey {
     }
 
     /// The key as PKCS #8. An ML-DSA key is its seed alone, if that is known.
+    ///
+    /// # Panics
+    /// If it [is in a token](Self::is_in_token).
     pub fn to_der(&self) -> Zeroizing<Vec<u8>> {
+        assert!(!self.is_in_token(), "a key cannot leave its token");
         key_formats::encode(self)
     }
 
@@ -128,8 +150,14 @@ impl PrivateKey {
 
     /// Signs `body`, and wraps it as certificates are wrapped.
     pub(super) fn seal(&self, body: &[u8], random: &mut dyn Random) -> Result<Der, HostError> {
+        let signature = self.as_in_certificates(self.sign(body, random)?);
+        let algorithm = encode::signature_identifier(self.public_key().identifier);
+        Ok(encode::sequence(&[body, &algorithm, &encode::bit_string(&signature)]))
+    }
+
+    /// Turns a signer's output into the form that certificates and OpenSSL have.
+    pub(super) fn as_in_certificates(&self, mut signature: Vec<u8>) -> Vec<u8> {
         let identifier = self.public_key().identifier;
-        let mut signature = self.sign(body, random)?;
         match self.algorithm.id() {
             SignatureId::EcdsaP256 => {
                 let (r, s) = signature.split_at(32);
@@ -143,8 +171,7 @@ impl PrivateKey {
             }
             _ => {}
         }
-        let algorithm = encode::signature_identifier(identifier);
-        Ok(encode::sequence(&[body, &algorithm, &encode::bit_string(&signature)]))
+        signature
     }
 }
 

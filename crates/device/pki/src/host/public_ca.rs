@@ -17,7 +17,7 @@ use pqair_crypto::oid;
 
 const P384: &[u8] = oid!("1.3.132.0.34");
 /// The Baseline Requirements' least, and a bound on the work that a peer can ask for.
-const RSA_BITS: std::ops::RangeInclusive<usize> = 2048..=4096;
+const RSA_BITS: std::ops::RangeInclusive<usize> = 2048..=8192;
 
 /// The hash of a classical signature.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,23 +37,39 @@ pub enum Scheme {
     Ecdsa(Digest),
     /// RSASSA-PKCS1-v1_5.
     Pkcs1(Digest),
-    /// RSASSA-PSS, with a salt as long as the hash.
+    /// RSASSA-PSS, with a salt as long as the hash unless a certificate says otherwise.
     Pss(Digest),
 }
 
 impl Scheme {
-    /// RFC 5758, section 3.2, and RFC 4055, sections 3.1 and 5.
     pub(crate) fn of(identifier: Identifier<'_>) -> Option<Self> {
+        Self::with_salt(identifier).map(|(scheme, _)| scheme)
+    }
+
+    /// With the length of PSS's salt (RFC 5758, section 3.2, and RFC 4055, sections 3.1 and 5).
+    fn with_salt(identifier: Identifier<'_>) -> Option<(Self, Option<usize>)> {
         #[rustfmt::skip]
-        const OIDS: [(Digest, u8, [&[u8]; 3]); 3] = [
-            (Digest::Sha256, 32, [algorithm::SHA256, algorithm::ECDSA_WITH_SHA256, algorithm::SHA256_WITH_RSA]),
-            (Digest::Sha384, 48, [oid!("2.16.840.1.101.3.4.2.2"), oid!("1.2.840.10045.4.3.3"), oid!("1.2.840.113549.1.1.12")]),
-            (Digest::Sha512, 64, [oid!("2.16.840.1.101.3.4.2.3"), oid!("1.2.840.10045.4.3.4"), oid!("1.2.840.113549.1.1.13")]),
+        const OIDS: [(Digest, [&[u8]; 3]); 3] = [
+            (Digest::Sha256, [algorithm::SHA256, algorithm::ECDSA_WITH_SHA256, algorithm::SHA256_WITH_RSA]),
+            (Digest::Sha384, [oid!("2.16.840.1.101.3.4.2.2"), oid!("1.2.840.10045.4.3.3"), oid!("1.2.840.113549.1.1.12")]),
+            (Digest::Sha512, [oid!("2.16.840.1.101.3.4.2.3"), oid!("1.2.840.10045.4.3.4"), oid!("1.2.840.113549.1.1.13")]),
         ];
-        OIDS.into_iter().find_map(|(digest, len, [hash, ecdsa, pkcs1])| match identifier.oid {
-            oid if oid == ecdsa && identifier.parameters.is_empty() => Some(Self::Ecdsa(digest)),
-            oid if oid == pkcs1 && identifier.parameters_are_null() => Some(Self::Pkcs1(digest)),
-            RSASSA_PSS if identifier.is_pss(hash, len) => Some(Self::Pss(digest)),
+        OIDS.into_iter().find_map(|(digest, [hash, ecdsa, pkcs1])| match identifier.oid {
+            oid if oid == ecdsa && identifier.parameters.is_empty() => {
+                Some((Self::Ecdsa(digest), None))
+            }
+            oid if oid == pkcs1 && identifier.parameters_are_null() => {
+                Some((Self::Pkcs1(digest), None))
+            }
+            RSASSA_PSS => {
+                let salt_len = match identifier.pss_salt_len(hash).ok()? {
+                    digits @ ([] | [_] | [_, _]) => {
+                        digits.iter().fold(0, |len, &it| len << 8 | usize::from(it))
+                    }
+                    _ => return None,
+                };
+                Some((Self::Pss(digest), Some(salt_len)))
+            }
             _ => None,
         })
     }
@@ -71,7 +87,7 @@ impl fmt::Display for Scheme {
     }
 }
 
-/// An ECDSA key on P-256 or P-384, or an RSA key of 2,048 to 4,096 bits. It prints like `rsa-3072`.
+/// An ECDSA key on P-256 or P-384, or an RSA key of 2,048 to 8,192 bits. It prints like `rsa-3072`.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum PublicCaKey<'a> {
@@ -123,16 +139,36 @@ impl<'a> PublicCaKey<'a> {
         if key.algorithm().is_ok() && signed.identifier.of_signature().is_ok() {
             return None;
         }
-        Some(Self::of(key)?.verify(Scheme::of(signed.identifier)?, signed.body, signed.signature))
+        let (scheme, salt_len) = Scheme::with_salt(signed.identifier)?;
+        Some(Self::of(key)?.verify_salted(scheme, salt_len, signed.body, signed.signature))
+    }
+
+    /// Whether a point is on its curve.
+    pub(super) fn is_valid(self) -> bool {
+        match self {
+            Self::P256(point) => p256::ecdsa::VerifyingKey::from_sec1_bytes(point).is_ok(),
+            Self::P384(point) => p384::ecdsa::VerifyingKey::from_sec1_bytes(point).is_ok(),
+            Self::Rsa { .. } => true,
+        }
     }
 
     /// Checks a signature in the form that certificates and TLS give it.
     pub fn verify(self, scheme: Scheme, message: &[u8], signature: &[u8]) -> Result<(), Error> {
+        self.verify_salted(scheme, None, message, signature)
+    }
+
+    fn verify_salted(
+        self,
+        scheme: Scheme,
+        salt_len: Option<usize>,
+        message: &[u8],
+        signature: &[u8],
+    ) -> Result<(), Error> {
         let (Scheme::Ecdsa(digest) | Scheme::Pkcs1(digest) | Scheme::Pss(digest)) = scheme;
         let verified = match digest {
-            Digest::Sha256 => self.verify_with::<Sha256>(scheme, message, signature),
-            Digest::Sha384 => self.verify_with::<Sha384>(scheme, message, signature),
-            Digest::Sha512 => self.verify_with::<Sha512>(scheme, message, signature),
+            Digest::Sha256 => self.verify_with::<Sha256>(scheme, salt_len, message, signature),
+            Digest::Sha384 => self.verify_with::<Sha384>(scheme, salt_len, message, signature),
+            Digest::Sha512 => self.verify_with::<Sha512>(scheme, salt_len, message, signature),
         };
         verified.ok_or(Error::BadSignature)
     }
@@ -140,6 +176,7 @@ impl<'a> PublicCaKey<'a> {
     fn verify_with<D: sha2::Digest + FixedOutputReset + AssociatedOid>(
         self,
         scheme: Scheme,
+        salt_len: Option<usize>,
         message: &[u8],
         signature: &[u8],
     ) -> Option<()> {
@@ -160,7 +197,10 @@ impl<'a> PublicCaKey<'a> {
                 let [modulus, exponent] = [modulus, exponent].map(BoxedUint::from_be_slice_vartime);
                 let key = rsa::PublicKey::new(modulus, exponent).ok()?;
                 match scheme {
-                    Scheme::Pss(_) => Pss::<D>::new().verify(&key, &hash, signature).ok(),
+                    Scheme::Pss(_) => {
+                        let padding = Pss::<D>::new_with_salt(salt_len.unwrap_or(hash.len()));
+                        padding.verify(&key, &hash, signature).ok()
+                    }
                     Scheme::Pkcs1(_) if !pss_only => {
                         Pkcs1v15Sign::new::<D>().verify(&key, &hash, signature).ok()
                     }

@@ -1,16 +1,17 @@
 //! Certificate requests (PKCS #10, RFC 2986).
 
-use super::verifiers;
+use super::trust_store::{every_algorithm, scratch};
+use super::{template, well_formed};
 use crate::asn1::{Reader, require, tag};
-use crate::extensions::Extensions;
+use crate::extensions::{CRL_SIGN, Extensions, KEY_CERT_SIGN};
 use crate::public_key::Signed;
 use crate::{AltName, Error, Name, PublicKey};
 use pqair_crypto::oid;
 
 /// RFC 2985, section 5.4.2.
-const EXTENSION_REQUEST: &[u8] = oid!("1.2.840.113549.1.9.14");
+pub(super) const EXTENSION_REQUEST: &[u8] = oid!("1.2.840.113549.1.9.14");
 
-/// A request that its own key has signed.
+/// A request that its own key has signed, unless that key [cannot](Self::is_signed).
 #[derive(Debug, Clone, Copy)]
 pub struct Request<'a> {
     subject: Name<'a>,
@@ -21,6 +22,12 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     /// Reads a request's DER and checks its signature.
     pub fn verify(der: &'a [u8]) -> Result<Self, Error> {
+        Some(Self::read(der)?).filter(Self::is_signed).ok_or(Error::CannotSign)
+    }
+
+    /// The same, but it also takes a request for an ML-KEM key, and ignores what stands for its
+    /// signature. The caller needs another proof that the sender has that key.
+    pub fn read(der: &'a [u8]) -> Result<Self, Error> {
         let (signed, mut fields) = Signed::open(der)?;
         require(fields.unsigned()?.is_empty())?;
         let subject = Name::read(&mut fields)?;
@@ -34,12 +41,28 @@ impl<'a> Request<'a> {
                 extensions = Extensions::parse(attribute.value(tag::SET)?)?;
             }
         }
-        public_key.algorithm()?;
-        let words = verifiers().iter().map(|verifier| verifier.scratch_words()).max();
-        match public_key.verify(&signed, verifiers(), &mut vec![0; words.unwrap_or(0)]) {
-            Err(Error::WrongIssuer) => Err(Error::BadSignature),
-            verified => verified.map(|()| Self { subject, public_key, extensions }),
+        well_formed::name(subject)?;
+        template::check_key(public_key, false)?;
+        let request = Self { subject, public_key, extensions };
+        if !request.is_signed() {
+            return Ok(request);
         }
+        match every_algorithm().verify(public_key, &signed, &mut scratch()) {
+            Err(Error::WrongIssuer) => Err(Error::BadSignature),
+            verified => verified.map(|()| request),
+        }
+    }
+
+    /// Whether its key has signed it, which only a KEM's has not.
+    pub fn is_signed(&self) -> bool {
+        self.public_key.kem().is_none()
+    }
+
+    /// Whether it asks to be a CA, or to sign certificates or revocation lists.
+    pub fn asks_for_ca(&self) -> bool {
+        let Extensions { basic_constraints, key_usage, .. } = self.extensions;
+        basic_constraints.is_some_and(|it| it.is_ca)
+            || key_usage.is_some_and(|bits| bits & (KEY_CERT_SIGN | CRL_SIGN) != 0)
     }
 
     /// The subject that it asks for.

@@ -10,11 +10,21 @@ pub(super) const MAX_COMMON_NAME_LEN: usize = 64;
 /// The DER of `O=Acme, CN=gateway`, of OpenSSL's `/O=Acme/CN=gateway`, or of a bare common name.
 pub(super) fn parse(text: &str) -> Result<Vec<u8>, HostError> {
     let text = text.trim();
-    let parts = match text.strip_prefix('/') {
-        _ if !text.contains('=') => vec![format!("CN={text}")],
-        Some(rest) => split(rest, '/'),
-        None => split(text, ','),
-    };
+    encode_all(text, &if text.contains('=') { parts(text) } else { vec![format!("CN={text}")] })
+}
+
+/// The DER of the attributes in `prefix`, and then of a common name that is taken as it is.
+pub(super) fn with_common_name(prefix: &str, name: &str) -> Result<Vec<u8>, HostError> {
+    let mut parts = parts(prefix.trim());
+    parts.push(format!("CN={name}"));
+    encode_all(&parts.join(", "), &parts)
+}
+
+fn parts(text: &str) -> Vec<String> {
+    text.strip_prefix('/').map_or_else(|| split(text, ','), |rest| split(rest, '/'))
+}
+
+fn encode_all(text: &str, parts: &[String]) -> Result<Vec<u8>, HostError> {
     let sets = parts.iter().map(|part| attribute(part)).collect::<Result<Vec<_>, _>>();
     let sets = sets.map_err(|why| HostError::BadTemplate(format!("subject {text:?}: {why}")))?;
     Ok(encode::sequence(&[&sets.concat()]).to_vec())

@@ -7,15 +7,15 @@ use pqair_crypto::Random;
 use pqair_crypto::hash::{SHA256_LEN, sha256};
 use pqair_crypto::signature::SignatureId;
 
-use super::encode::{self, Der};
-use super::{Algorithm, CertificateBuf, HostError, KemAlgorithm, PrivateKey, Request, subject};
-use crate::asn1::tag;
+use super::encode::{self, Der, TRUE};
+use super::{Algorithm, CertificateBuf, HostError, KemAlgorithm, PrivateKey, Request};
+use super::{pem, request, subject};
+use crate::asn1::{Reader, tag};
 use crate::extensions::{
     self, CRL_SIGN, DIGITAL_SIGNATURE, KEY_AGREEMENT, KEY_CERT_SIGN, KEY_ENCIPHERMENT,
 };
 use crate::{AltName, Certificate, Error, Host, PublicKey, Purpose, UnixTime, alt_name};
 
-const TRUE: &[u8] = &[tag::BOOLEAN, 1, 0xff];
 const MAX_ALT_NAMES: usize = 256;
 /// The leftmost 160 bits of the key's SHA-256 (RFC 7093, section 2).
 const KEY_ID_LEN: usize = 20;
@@ -33,6 +33,8 @@ pub struct Template {
     first_host: Option<String>,
     /// Each is a whole `GeneralName`.
     alt_names: Vec<Vec<u8>>,
+    /// Whole extensions from another certificate.
+    inherited: Vec<u8>,
 }
 
 impl Template {
@@ -47,6 +49,7 @@ impl Template {
             subject: None,
             first_host: None,
             alt_names: Vec::new(),
+            inherited: Vec::new(),
         }
     }
 
@@ -68,6 +71,49 @@ impl Template {
     /// Sets the subject from `O=Acme, CN=gateway`, `/O=Acme/CN=gateway` or a bare common name.
     pub fn with_subject(self, text: &str) -> Result<Self, HostError> {
         Ok(Self { subject: Some(subject::parse(text)?), ..self })
+    }
+
+    /// Sets the subject to `prefix`, which may be empty or the like of `O=Acme`, and then a common
+    /// name, in which no character is special.
+    pub fn with_common_name(self, prefix: &str, name: &str) -> Result<Self, HostError> {
+        Ok(Self { subject: Some(subject::with_common_name(prefix, name)?), ..self })
+    }
+
+    /// Takes the subject and the alternative names of a certificate, byte for byte.
+    pub fn with_names_in(self, certificate: &Certificate<'_>) -> Self {
+        let names = Reader(certificate.extensions.alt_names.unwrap_or_default()).elements();
+        let alt_names = names.map(|name| name.whole.to_vec()).collect();
+        Self { subject: Some(certificate.subject().der().to_vec()), alt_names, ..self }
+    }
+
+    /// Takes what limits a CA: its path length, name constraints and extended key usage.
+    pub(super) fn with_constraints_of(mut self, ca: &Certificate<'_>) -> Self {
+        let copied = ca.each_extension(|oid, critical, value| {
+            if matches!(oid, extensions::NAME_CONSTRAINTS | extensions::EXTENDED_KEY_USAGE) {
+                self.inherited.extend_from_slice(&encode::extension(oid, critical, value));
+            }
+            Ok(())
+        });
+        copied.expect("they were read when it was parsed");
+        Self { path_len: ca.path_len(), ..self }
+    }
+
+    /// A PKCS #10 request for its names, as a PEM block.
+    pub fn request(&self, key: &PrivateKey, random: &mut dyn Random) -> Result<String, HostError> {
+        let names = encode::sequence(&[&self.alt_names.concat()]);
+        let wanted = encode::sequence(&[&encode::extension(extensions::ALT_NAMES, false, &names)]);
+        let attribute = encode::sequence(&[
+            &encode::oid(request::EXTENSION_REQUEST),
+            &encode::element(tag::SET, &[&wanted]),
+        ]);
+        let attributes = if self.alt_names.is_empty() { &[] } else { &attribute[..] };
+        let body = encode::sequence(&[
+            &encode::unsigned(&[]),
+            &self.subject()?,
+            key.public_key().der(),
+            &encode::element(tag::constructed(0), &[attributes]),
+        ]);
+        Ok(pem::encode("CERTIFICATE REQUEST", &key.seal(&body, random)?).to_string())
     }
 
     /// Adds a host name or an IP address.
@@ -156,11 +202,9 @@ impl Template {
     }
 
     fn extensions(&self, public_key: PublicKey<'_>, issuer: Option<&Certificate<'_>>) -> Der {
-        let mut list = Vec::new();
-        let mut add = |oid, critical: bool, value: Der| {
-            let critical = if critical { TRUE } else { &[] };
-            let parts = [&encode::oid(oid), critical, &encode::octet_string(&value)];
-            list.extend_from_slice(&encode::sequence(&parts));
+        let mut list = self.inherited.clone();
+        let mut add = |oid, critical, value: Der| {
+            list.extend_from_slice(&encode::extension(oid, critical, &value));
         };
         let (constraints, usage) = if self.is_ca {
             let limit = self.path_len.map(|len| encode::unsigned(&[len])).unwrap_or_default();
@@ -179,7 +223,9 @@ impl Template {
             add(extensions::EXTENDED_KEY_USAGE, false, encode::sequence(&[&Vec::from_iter(oids)]));
         }
         if !self.alt_names.is_empty() {
-            add(extensions::ALT_NAMES, false, encode::sequence(&[&self.alt_names.concat()]));
+            // Critical if they are its only names (RFC 5280, section 4.2.1.6).
+            let critical = self.subject.as_deref() == Some(&[tag::SEQUENCE, 0]);
+            add(extensions::ALT_NAMES, critical, encode::sequence(&[&self.alt_names.concat()]));
         }
         let mut digest = [0; SHA256_LEN];
         sha256(&[public_key.bytes()], &mut digest);
@@ -203,7 +249,7 @@ pub(super) fn period(validity: &RangeInclusive<UnixTime>) -> Result<Vec<u8>, Hos
     }
 }
 
-fn check_key(key: PublicKey<'_>, must_sign: bool) -> Result<(), Error> {
+pub(super) fn check_key(key: PublicKey<'_>, must_sign: bool) -> Result<(), Error> {
     if let Some(kem) = key.kem().and_then(KemAlgorithm::find).filter(|_| !must_sign) {
         return kem.encapsulator.check_public_key(key.bytes()).map_err(|_| Error::Malformed);
     }

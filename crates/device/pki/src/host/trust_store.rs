@@ -18,11 +18,11 @@ impl From<Vec<CertificateBuf>> for TrustStore {
     }
 }
 
-fn every_algorithm() -> Algorithms<'static> {
+pub(super) fn every_algorithm() -> Algorithms<'static> {
     Algorithms { verifiers: verifiers(), of_public_cas: true }
 }
 
-fn scratch() -> Vec<u32> {
+pub(super) fn scratch() -> Vec<u32> {
     vec![0; Policy::new(&[], verifiers(), Clock::Ignored).scratch_words()]
 }
 
@@ -86,12 +86,24 @@ impl TrustStore {
         self.allows_classical
     }
 
-    /// The anchors that no other one issued, and of several with one key the first.
+    /// The anchors that no other one issued, and of several with one key the first. A root's
+    /// [successor](super::Identity::successor) counts as issued if the link to it is there.
     pub fn roots(&self) -> Vec<Certificate<'_>> {
         let all: Vec<_> = self.anchors.iter().map(CertificateBuf::view).collect();
+        let issued = |ca: &Certificate<'_>, one: &Certificate<'_>| {
+            ca.public_key() != one.public_key()
+                && one.claims_issuer(ca)
+                && Self::check_signature(one, ca).is_ok()
+        };
         let is_issued = |one: &Certificate<'_>| {
-            let mut others = all.iter().filter(|ca| ca.public_key() != one.public_key());
-            others.any(|ca| one.claims_issuer(ca) && Self::check_signature(one, ca).is_ok())
+            let twins = all.iter().filter(|it| it.public_key() == one.public_key());
+            let links: Vec<_> =
+                twins.filter(|it| it.is_ca() && it.issuer() == one.subject()).collect();
+            all.iter().any(|ca| {
+                // Two roots may link to each other, and the older then stands for both.
+                let is_older = ca.not_before() <= one.not_before();
+                issued(ca, one) || is_older && links.iter().any(|link| issued(ca, link))
+            })
         };
         let mut roots: Vec<Certificate<'_>> = Vec::new();
         for one in all.iter().filter(|one| !is_issued(one)) {

@@ -140,11 +140,14 @@ fn a_leaf_serves_only_its_purposes_and_hosts() {
 fn unknown_algorithms_and_extensions_are_named() {
     let message = |result: Result<usize, (String, Error)>| result.unwrap_err().1.to_string();
     let ed448 = with_leaf_edited(&[6, 3, 0x2b, 0x65, 0x70], &[6, 3, 0x2b, 0x65, 0x71]);
-    assert_eq!(message(ed448), "it uses an unknown algorithm, OID 1.3.101.113");
+    assert_eq!(message(ed448), "it uses an unsupported algorithm: Ed448, OID 1.3.101.113");
 
     let [key_id, key_usage, name_constraints, unknown] = [14, 15, 30, 99].map(|n| [0x55, 0x1d, n]);
     assert!(message(with_leaf_edited(&key_usage, &unknown)).ends_with("OID 2.5.29.99"));
-    assert!(message(with_middle_edited(&key_id, &name_constraints)).ends_with("OID 2.5.29.30"));
+    assert!(
+        message(with_middle_edited(&key_id, &name_constraints))
+            .ends_with("name constraints, OID 2.5.29.30")
+    );
     assert_eq!(with_middle_edited(&key_id, &unknown), Ok(3));
 }
 

@@ -118,7 +118,7 @@ fn a_bad_file_says_what_is_wrong() {
     }
     assert!(error_of(&own(&top).der()[..200]).contains("cut short"));
     let x25519 = replaced(&top.key().to_der(), &[0x2b, 0x65, 0x70], &[0x2b, 0x65, 0x6e]);
-    assert!(error_of(&x25519).ends_with("unknown algorithm, OID 1.3.101.110"));
+    assert!(error_of(&x25519).ends_with("X25519, OID 1.3.101.110"));
 }
 
 #[test]

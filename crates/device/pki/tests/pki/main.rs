@@ -2,9 +2,11 @@
 
 mod chains;
 mod classical;
+mod company;
 mod device;
 mod files;
 mod issuing;
+mod life;
 mod openssl;
 mod pqclean;
 mod revocation;

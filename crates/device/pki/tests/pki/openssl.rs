@@ -25,32 +25,39 @@ const SHARED: [(SignatureId, &str); 11] = [
     (Rsa2048Pss, "RSA-PSS"),
 ];
 
-const CA: &str = "-addext basicConstraints=critical,CA:TRUE -addext keyUsage=critical,keyCertSign";
-const LEAF: &str = "-addext basicConstraints=critical,CA:FALSE -addext extendedKeyUsage=serverAuth \
+pub const CA: &str =
+    "-addext basicConstraints=critical,CA:TRUE -addext keyUsage=critical,keyCertSign";
+pub const LEAF: &str = "-addext basicConstraints=critical,CA:FALSE -addext extendedKeyUsage=serverAuth \
     -addext subjectAltName=DNS:gateway.example,IP:::1";
 
 /// OpenSSL, in an empty directory.
-struct OpenSsl(TempDir);
+pub struct OpenSsl(pub TempDir);
 
 impl OpenSsl {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(TempDir::new().unwrap())
     }
 
-    fn run(&self, arguments: &str) -> String {
+    pub fn run(&self, arguments: &str) -> String {
         output_of(tool("openssl").current_dir(&self.0).args(arguments.split_whitespace()))
     }
 
-    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::write(self.0.path().join(name), contents).unwrap();
     }
 
-    fn load(&self, name: &str) -> Result<Bundle, HostError> {
+    pub fn load(&self, name: &str) -> Result<Bundle, HostError> {
         Bundle::parse(&fs::read(self.0.path().join(name)).unwrap())
     }
 
     /// Makes `NAME.key` and `NAME.pem`, which is its own issuer if `issuer` is `name`.
-    fn certify(&self, name: &str, algorithm: &str, issuer: &str, options: &str) -> CertificateBuf {
+    pub fn certify(
+        &self,
+        name: &str,
+        algorithm: &str,
+        issuer: &str,
+        options: &str,
+    ) -> CertificateBuf {
         self.run(&format!("genpkey -algorithm {algorithm} -out {name}.key"));
         let by = format!("-CA {issuer}.pem -CAkey {issuer}.key");
         let by = if issuer == name { "" } else { &by };
@@ -163,7 +170,6 @@ fn what_we_cannot_use_is_named() {
         assert!(cause.to_string().contains(expected), "{cause}");
     }
     for (command, expected) in [
-        ("pkey -in root.key -aes128 -passout pass:secret", "encrypted"),
         ("pkey -in root.key -aes128 -passout pass:secret -traditional", "encrypted"),
         ("pkcs12 -export -in root.pem -inkey root.key -passout pass:secret", "PKCS #12"),
         ("crl2pkcs7 -nocrl -certfile root.pem", "PKCS #7"),

@@ -91,7 +91,9 @@ impl Credentials {
         };
         let leaf = identity.certificate();
         let (id, _) = code::of_key(leaf.public_key()).map_err(|it| Error::about(&leaf, it))?;
-        let signer = Algorithm::find(id).unwrap_or(identity.key().algorithm()).signer;
+        // Only an RSA key signs a handshake with other objects than its own.
+        let own = identity.key().algorithm();
+        let signer = Algorithm::find(id).filter(|_| own.id() != id).unwrap_or(own).signer;
         let secret_key = Zeroizing::new(identity.key().expose_secret().to_vec());
         Self::new(chain.iter().map(|it| it.der().to_vec()), signer, secret_key)
     }

@@ -1,0 +1,80 @@
+//! Words for the algorithms and extensions that a message may have to name.
+
+use pqair_crypto::kem::KemId;
+use pqair_crypto::oid;
+use pqair_crypto::signature::SignatureId;
+
+const NAMES: &[(&[u8], &str)] = &[
+    (oid!("1.2.840.10040.4.1"), "DSA"),
+    (oid!("1.2.840.10040.4.3"), "DSA with SHA-1"),
+    (oid!("2.16.840.1.101.3.4.3.2"), "DSA with SHA-256"),
+    (oid!("1.2.840.10045.2.1"), "an elliptic curve"),
+    (oid!("1.2.840.10045.3.1.1"), "the curve P-192"),
+    (oid!("1.3.132.0.33"), "the curve P-224"),
+    (oid!("1.3.132.0.34"), "the curve P-384"),
+    (oid!("1.3.132.0.35"), "the curve P-521"),
+    (oid!("1.3.132.0.10"), "the curve secp256k1"),
+    (oid!("1.3.36.3.3.2.8.1.1.7"), "the curve brainpoolP256r1"),
+    (oid!("1.3.36.3.3.2.8.1.1.11"), "the curve brainpoolP384r1"),
+    (oid!("1.3.36.3.3.2.8.1.1.13"), "the curve brainpoolP512r1"),
+    (oid!("1.2.156.10197.1.301"), "the curve SM2"),
+    (oid!("1.2.156.10197.1.501"), "SM2 with SM3"),
+    (oid!("1.2.840.10045.4.1"), "ECDSA with SHA-1"),
+    (oid!("1.2.840.10045.4.3.1"), "ECDSA with SHA-224"),
+    (oid!("1.2.840.10045.4.3.2"), "ECDSA with SHA-256"),
+    (oid!("1.2.840.10045.4.3.3"), "ECDSA with SHA-384"),
+    (oid!("1.2.840.10045.4.3.4"), "ECDSA with SHA-512"),
+    (oid!("2.16.840.1.101.3.4.3.10"), "ECDSA with SHA3-256"),
+    (oid!("2.16.840.1.101.3.4.3.11"), "ECDSA with SHA3-384"),
+    (oid!("2.16.840.1.101.3.4.3.12"), "ECDSA with SHA3-512"),
+    (oid!("1.2.840.113549.1.1.1"), "RSA"),
+    (oid!("1.2.840.113549.1.1.2"), "RSA with MD2"),
+    (oid!("1.2.840.113549.1.1.4"), "RSA with MD5"),
+    (oid!("1.2.840.113549.1.1.5"), "RSA with SHA-1"),
+    (oid!("1.2.840.113549.1.1.10"), "RSA-PSS"),
+    (oid!("1.2.840.113549.1.1.11"), "RSA with SHA-256"),
+    (oid!("1.2.840.113549.1.1.12"), "RSA with SHA-384"),
+    (oid!("1.2.840.113549.1.1.13"), "RSA with SHA-512"),
+    (oid!("1.2.840.113549.1.1.14"), "RSA with SHA-224"),
+    (oid!("2.16.840.1.101.3.4.3.14"), "RSA with SHA3-256"),
+    (oid!("2.16.840.1.101.3.4.3.15"), "RSA with SHA3-384"),
+    (oid!("2.16.840.1.101.3.4.3.16"), "RSA with SHA3-512"),
+    (oid!("1.3.101.110"), "X25519"),
+    (oid!("1.3.101.111"), "X448"),
+    (oid!("1.3.101.113"), "Ed448"),
+    (oid!("1.2.840.113549.1.9.16.3.17"), "HSS/LMS"),
+    (oid!("2.16.840.1.101.3.4.3.32"), "HashML-DSA-44"),
+    (oid!("2.16.840.1.101.3.4.3.33"), "HashML-DSA-65"),
+    (oid!("2.16.840.1.101.3.4.3.34"), "HashML-DSA-87"),
+    (oid!("1.3.6.1.4.1.2.267.7.4.4"), "Dilithium2"),
+    (oid!("1.3.6.1.4.1.2.267.7.6.5"), "Dilithium3"),
+    (oid!("1.3.6.1.4.1.2.267.7.8.7"), "Dilithium5"),
+    (oid!("2.5.29.9"), "subject directory attributes"),
+    (oid!("2.5.29.16"), "private key usage period"),
+    (oid!("2.5.29.18"), "issuer alternative names"),
+    (oid!("2.5.29.20"), "CRL number"),
+    (oid!("2.5.29.23"), "hold instruction"),
+    (oid!("2.5.29.24"), "invalidity date"),
+    (oid!("2.5.29.29"), "certificate issuer, of an indirect list"),
+    (oid!("2.5.29.35"), "authority key identifier"),
+    (oid!("2.5.29.46"), "freshest CRL"),
+    (oid!("1.3.6.1.5.5.7.1.1"), "authority information access"),
+    (oid!("1.3.6.1.5.5.7.1.3"), "qualified certificate statements"),
+    (oid!("1.3.6.1.5.5.7.1.7"), "IP address blocks"),
+    (oid!("1.3.6.1.5.5.7.1.8"), "autonomous system numbers"),
+    (oid!("1.3.6.1.5.5.7.1.11"), "subject information access"),
+    (oid!("1.3.6.1.5.5.7.1.14"), "proxy certificate information"),
+    (oid!("1.3.6.1.5.5.7.1.24"), "TLS features"),
+    (oid!("1.3.6.1.4.1.11129.2.4.2"), "certificate timestamps"),
+    (oid!("1.3.6.1.4.1.11129.2.4.3"), "precertificate poison"),
+    (oid!("1.3.6.1.4.1.311.21.7"), "Microsoft's certificate template"),
+    (oid!("1.3.6.1.4.1.311.21.10"), "Microsoft's application policies"),
+    (oid!("2.16.840.1.113730.1.1"), "Netscape's certificate type"),
+];
+
+pub(crate) fn find(oid: &[u8]) -> Option<&'static str> {
+    let signatures = SignatureId::OIDS.iter().map(|(oid, id)| (*oid, id.name()));
+    let kems = KemId::OIDS.iter().map(|(oid, id)| (*oid, id.name()));
+    let mut all = NAMES.iter().copied().chain(signatures).chain(kems);
+    all.find(|(known, _)| *known == oid).map(|(_, name)| name)
+}
