@@ -4,8 +4,5 @@ project(pqair-examples C)
 find_package(pqair 0.1 REQUIRED)
 add_compile_options(-Wall -Wextra -Werror)
 
-add_executable(provision provision.c)
-target_link_libraries(provision pqair::pqair)
-
 add_executable(ble-pair ble-pair/device.c ble-pair/loopback.c)
 target_link_libraries(ble-pair pqair::pqair)

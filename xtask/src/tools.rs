@@ -1,5 +1,7 @@
 //! Installing the outside peers and tools, each only if it is missing or out of date.
 
+mod kryoptic;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -25,10 +27,14 @@ const SYSTEM_PACKAGES: &[(&str, &str)] = &[
     ("gcc-arm-none-eabi", "arm-none-eabi-gcc --version"),
     ("gcc-riscv64-unknown-elf", "riscv64-unknown-elf-gcc --version"),
     ("picolibc-riscv64-unknown-elf", "test -d /usr/lib/picolibc/riscv64-unknown-elf"),
+    ("libclang1-14", "/sbin/ldconfig -p | grep -Eq 'libclang(-[0-9]+)?\\.so'"),
+    ("libclang-common-14-dev", "ls /usr/lib/llvm-*/lib/clang/*/include/stddef.h"),
     ("libcoap3-bin", "command -v coap-client-notls"),
     ("libnewlib-arm-none-eabi", "echo '#include <string.h>' | arm-none-eabi-gcc -E -"),
+    ("libsqlite3-dev", "pkg-config sqlite3"),
     ("make", "make --version"),
     ("postgresql", "ls /usr/lib/postgresql/*/bin/initdb || command -v initdb"),
+    ("pkg-config", "pkg-config --version"),
     ("python3-venv", "python3 -c 'import ensurepip'"),
     ("qemu-system-arm", "qemu-system-arm --version"),
     ("qemu-system-misc", "qemu-system-riscv32 --version"),
@@ -53,6 +59,7 @@ pub fn install() -> Outcome {
         run(pip.args(["install", "--quiet", "-r"]).arg(root().join("xtask/requirements.txt")))
     })?;
     conda_packages(&directory.join("conda"), CONDA_PACKAGES)?;
+    kryoptic::install(&directory)?;
     if !succeeds(GO.1) {
         conda_packages(&directory.join("go"), &[GO.0])?;
     }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use pqair_edhoc::coap::{BlockSize, Settings};
 use pqair_edhoc::edhoc::Reference;
 use pqair_host::edhoc::{IdentityBuf, SuiteChoice};
+use pqair_host::keys::{self, Protection};
 use pqair_host::tls::read_identity;
 use pqair_host::trust::Rules;
 use pqair_pki::host::Identity;
@@ -33,6 +34,59 @@ impl TrustFlags {
     }
 }
 
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct PassphraseFlag {
+    /// A file whose first line is the passphrase of keys, or a token's PIN [default: ask the terminal]
+    #[arg(long, value_name = "FILE", global = true, help_heading = None)]
+    pub passphrase_file: Option<PathBuf>,
+}
+
+impl PassphraseFlag {
+    /// Makes it count for every key that is read from now on.
+    pub fn apply(&self) {
+        self.passphrase_file.as_deref().map(keys::use_passphrase_file);
+    }
+}
+
+/// How the keys that a command makes are written.
+#[derive(clap::Args)]
+#[group(id = "protection", multiple = false)]
+pub struct ProtectionFlags {
+    /// Encrypt new keys. That is the default with --passphrase-file, and otherwise asks the terminal
+    #[arg(long)]
+    encrypt: bool,
+    /// Encrypt new keys with the first line of this file, and not of --passphrase-file
+    #[arg(long, value_name = "FILE")]
+    new_passphrase_file: Option<PathBuf>,
+    /// Write new keys in the clear
+    #[arg(long)]
+    no_encrypt: bool,
+}
+
+impl ProtectionFlags {
+    /// `by_default` asks for a passphrase even if no flag does.
+    pub fn protection(&self, passphrase: &PassphraseFlag, by_default: bool) -> Protection {
+        let file = self.new_passphrase_file.as_deref().or(passphrase.passphrase_file.as_deref());
+        match !self.no_encrypt && (self.encrypt || by_default || file.is_some()) {
+            true => Protection::passphrase(file),
+            false => Protection::none(),
+        }
+    }
+
+    pub fn asks_to_encrypt(&self) -> bool {
+        self.encrypt || self.new_passphrase_file.is_some()
+    }
+
+    /// The files of passphrases, which no output may replace.
+    pub fn files<'a>(
+        &'a self,
+        passphrase: &'a PassphraseFlag,
+    ) -> impl Iterator<Item = &'a PathBuf> {
+        self.new_passphrase_file.iter().chain(&passphrase.passphrase_file)
+    }
+}
+
 /// How an end names its own credential.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum CredentialForm {
@@ -51,9 +105,11 @@ pub struct IdentityFlags {
     /// Our certificate with any intermediates, or a claims set in CBOR
     #[arg(long, value_name = "FILE", help_heading = None)]
     pub cert: Option<PathBuf>,
-    /// Its private key
+    /// Its private key: a file, or a pkcs11: URI
     #[arg(long, value_name = "FILE", help_heading = None)]
     pub key: Option<PathBuf>,
+    #[command(flatten)]
+    pub passphrase: PassphraseFlag,
     /// How to name our credential [default: x5chain, or kid for a claims set that has one]
     #[arg(long, value_name = "FORM")]
     credential: Option<CredentialForm>,
@@ -92,10 +148,12 @@ impl IdentityFlags {
             CredentialForm::X5t => Reference::Thumbprint,
             CredentialForm::Kid => Reference::Kid,
         });
+        self.passphrase.apply();
         Ok(IdentityBuf::read(cert, key, reference)?)
     }
 
     pub fn for_tls(&self) -> Outcome<Option<(Identity, Credentials)>> {
+        self.passphrase.apply();
         Ok(read_identity(self.cert.as_deref(), self.key.as_deref())?)
     }
 }

@@ -7,6 +7,7 @@ use std::time::Instant;
 /// A shorter run needs no word.
 const FIRST_AFTER_MS: u64 = 1000;
 const EVERY_MS: u64 = 200;
+const BAR_LEN: usize = 20;
 
 /// Writes to standard error, and only to a terminal. The line goes when this is dropped.
 pub struct ProgressLine {
@@ -14,12 +15,21 @@ pub struct ProgressLine {
     due_ms: AtomicU64,
     /// Whether the total is known from the start.
     has_end: bool,
+    /// What is counted, if a bar shows it.
+    bar_of: Option<&'static str>,
 }
 
 impl ProgressLine {
     pub fn new(has_end: bool) -> Self {
         let due_ms = if io::stderr().is_terminal() { FIRST_AFTER_MS } else { u64::MAX };
-        Self { start: Instant::now(), due_ms: due_ms.into(), has_end }
+        Self { start: Instant::now(), due_ms: due_ms.into(), has_end, bar_of: None }
+    }
+
+    /// A bar, and then the count of these things.
+    pub fn with_bar(things: &'static str) -> Self {
+        let mut line = Self::new(true);
+        line.bar_of = Some(things);
+        line
     }
 
     pub fn show(&self, done: u64, total: u64) {
@@ -31,7 +41,10 @@ impl ProgressLine {
         overwrite(&match self.has_end {
             true => {
                 let left = (now * (total - done) / done).div_ceil(1000);
-                format!("{done} of {total} runs ({}%), about {left} s left", 100 * done / total)
+                let filled = "#".repeat((BAR_LEN as u64 * done / total) as usize);
+                let bar = self.bar_of.map_or(String::new(), |_| format!("[{filled:-<BAR_LEN$}] "));
+                let (things, percent) = (self.bar_of.unwrap_or("runs"), 100 * done / total);
+                format!("{bar}{done} of {total} {things} ({percent}%), about {left} s left")
             }
             false => format!("searching: {done} runs in {} s", now / 1000),
         });
@@ -47,5 +60,5 @@ impl Drop for ProgressLine {
 }
 
 fn overwrite(line: &str) {
-    let _ = io::stderr().write_all(format!("\r{line:<60}\r").as_bytes());
+    let _ = io::stderr().write_all(format!("\r{line:<78}\r").as_bytes());
 }

@@ -1,4 +1,4 @@
-# Programs for QEMU's boards. KEYS is the directory that `provision` wrote.
+# Programs for QEMU's boards. KEYS is the directory with the files of `pqair pki export`.
 cmake_minimum_required(VERSION 3.20)
 include(board.cmake)
 project(sensor C)

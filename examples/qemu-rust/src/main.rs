@@ -1,6 +1,6 @@
 //! A sensor that shakes hands with `pqair gateway` by ML-KEM-512 alone, and sends one reading.
 //!
-//! When it is built, `KEYS` names the directory that `provision` wrote, and `GATEWAY_PORT` may name
+//! When it is built, `KEYS` names the directory of exported keys, and `GATEWAY_PORT` may name
 //! the gateway's UDP port on the host.
 
 #![no_std]

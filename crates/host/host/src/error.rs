@@ -33,8 +33,18 @@ impl Error {
     }
 
     pub(crate) fn in_file(path: &Path, why: impl Display) -> Self {
-        Self::Refused(format!("{}: {why}", path.display()))
+        Self::Refused(format!("{}: {why}", without_pin(path)))
     }
+}
+
+/// A path for a message. A token's URI may stand for one, and hold a PIN.
+pub(crate) fn without_pin(path: &Path) -> String {
+    let mut text = path.display().to_string();
+    if text.to_ascii_lowercase().starts_with("pkcs11:") {
+        let ends = ["?", "pin-value"].map(|it| text.find(it).unwrap_or(text.len()));
+        text.truncate(ends[0].min(ends[1]));
+    }
+    text
 }
 
 impl From<HostError> for Error {

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use pqair_pki::host::Bundle;
@@ -43,22 +43,56 @@ pub fn read_bytes(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
     }
 }
 
+/// Opens a file, or standard input for `-`, so that it can be read more than once. What comes
+/// through a pipe is first copied to a temporary file.
+pub(crate) fn open_seekable(path: &Path) -> Result<File> {
+    let spool = |source: &mut dyn Read| {
+        let mut copy = tempfile::tempfile()?;
+        io::copy(source, &mut copy).and_then(|_| copy.rewind()).map(|()| copy)
+    };
+    let file = match path.as_os_str() == "-" {
+        true => spool(&mut io::stdin()),
+        false if path.is_file() => File::open(path),
+        false => File::open(path).and_then(|mut pipe| spool(&mut pipe)),
+    };
+    file.map_err(|error| Error::refused(format!("cannot read {}: {error}", path.display())))
+}
+
 /// A file that is to be written.
 pub struct NewFile {
     path: PathBuf,
-    contents: Zeroizing<String>,
+    contents: Zeroizing<Vec<u8>>,
     private: bool,
 }
 
 impl NewFile {
     /// A file with the usual permissions.
-    pub fn public(path: PathBuf, contents: String) -> Self {
-        Self { path, contents: contents.into(), private: false }
+    pub fn public(path: PathBuf, contents: impl Into<Vec<u8>>) -> Self {
+        Self { path, contents: contents.into().into(), private: false }
     }
 
     /// A file that only its owner can read, from its first moment.
     pub fn private(path: PathBuf, contents: Zeroizing<String>) -> Self {
-        Self { path, contents, private: true }
+        Self::private_bytes(path, contents.as_bytes())
+    }
+
+    /// The same for what is no text.
+    pub fn private_bytes(path: PathBuf, contents: &[u8]) -> Self {
+        Self { path, contents: contents.to_vec().into(), private: true }
+    }
+
+    /// Writes it in place, without waiting for the disk. It must not exist.
+    pub(crate) fn create(&self) -> Result<()> {
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, self.mode());
+        let file = options.write(true).create_new(true).open(&self.path);
+        file.and_then(|mut it| it.write_all(&self.contents)).map_err(|error| self.failure(error))
+    }
+
+    #[cfg(unix)]
+    fn mode(&self) -> u32 {
+        if self.private { 0o600 } else { 0o666 }
     }
 
     /// Writes the contents beside where they belong.
@@ -67,13 +101,9 @@ impl NewFile {
         fs::create_dir_all(directory)?;
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if self.private {
-            0o600
-        } else {
-            0o666
-        }));
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(self.mode()));
         let mut file = builder.tempfile_in(directory)?;
-        file.write_all(self.contents.as_bytes())?;
+        file.write_all(&self.contents)?;
         file.as_file().sync_all().map(|()| file)
     }
 

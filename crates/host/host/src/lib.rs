@@ -13,6 +13,7 @@ mod domains;
 pub mod edhoc;
 mod error;
 pub mod files;
+pub mod keys;
 pub mod mqtt;
 pub mod names;
 mod peer;

@@ -1,12 +1,24 @@
-//! Issuing, showing and verifying the certificates in files.
+//! The certificates in files: issuing them singly or in batches, and all that follows in their life.
 
+mod batch;
 pub mod dates;
+pub mod export;
 mod issue;
+mod lines;
+mod record;
+mod renewal;
+mod revoke;
+mod sign;
 mod summary;
 mod verify;
 
-pub use issue::{Issuer, init, read_public_key};
+pub use batch::{Batch, KeySource, Tally};
+pub use issue::{Issuer, init, link_path, read_public_key};
 use pqair_pki::{Certificate, Purpose, UnixTime};
+pub use record::{Issued, Record, Status};
+pub use renewal::{RequestFault, check_renewal};
+pub use revoke::{find_targets, revoke};
+pub use sign::sign_file;
 pub use summary::{Summary, key_algorithm};
 pub use verify::Verification;
 

@@ -1,3 +1,9 @@
+mod batch;
+mod export;
+mod keys;
+mod life;
+mod token;
+
 use std::fs;
 
 use pqair_testkit::{output_of, tool};
@@ -14,6 +20,10 @@ fn initialised() -> Workdir {
 
 fn text(dir: &Workdir, name: &str) -> String {
     fs::read_to_string(dir.path(name)).unwrap()
+}
+
+fn openssl(dir: &Workdir, line: &str) -> String {
+    output_of(tool("openssl").current_dir(dir.path(".")).args(line.split_whitespace()))
 }
 
 #[test]
@@ -126,8 +136,7 @@ fn an_unfit_issuer_or_file_is_refused_with_its_cause() {
 #[ignore = "run by cargo xtask interop"]
 fn openssl_and_the_command_line_work_together() {
     let dir = initialised();
-    let openssl =
-        |line: &str| output_of(tool("openssl").current_dir(dir.path(".")).args(line.split(' ')));
+    let openssl = |line| openssl(&dir, line);
     openssl(
         "req -new -newkey ML-DSA-65 -noenc -keyout lock.key -subj /CN=lock \
          -addext subjectAltName=DNS:*.a.example -out lock.csr",
@@ -142,8 +151,8 @@ fn openssl_and_the_command_line_work_together() {
     assert_mentions(rogue, &["CN=lock", "is a leaf, not a CA"]);
 
     openssl("req -x509 -newkey ED448 -noenc -keyout odd.key -subj /CN=odd -out odd.pem");
-    assert_mentions(dir.failure("pki verify odd.pem --ca odd.pem"), &["OID 1.3.101.113"]);
-    assert_mentions(dir.run("pki show odd.pem").0, &["OID 1.3.101.113"]);
+    assert_mentions(dir.failure("pki verify odd.pem --ca odd.pem"), &["Ed448, OID 1.3.101.113"]);
+    assert_mentions(dir.run("pki show odd.pem").0, &["Ed448, OID 1.3.101.113"]);
 }
 
 #[test]

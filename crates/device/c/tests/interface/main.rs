@@ -41,6 +41,17 @@ fn directory(name: &str) -> PathBuf {
     path
 }
 
+/// Writes what a sensor keeps in flash: the client in `keys`, and the certificate that it trusts.
+fn export_keys(directory: &Path, trusted: &str) {
+    for (from, to) in [
+        ("keys/client.pem", "certificate.der"),
+        ("keys/client.key", "secret-key.bin"),
+        (trusted, "gateway.der"),
+    ] {
+        output_of(&mut pqair(directory, &format!("pki export {from} --as raw --out {to}")));
+    }
+}
+
 /// The `pqair` that was built with the workspace's tests.
 fn pqair(directory: &Path, line: &str) -> Command {
     let mut command = Command::new(env::current_exe().unwrap().with_file_name("../pqair"));

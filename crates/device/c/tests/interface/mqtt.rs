@@ -72,10 +72,7 @@ fn tls_and_mqtt_survive_misuse() {
 fn the_sensor_publishes_through_the_gateway_to_mosquitto() {
     let directory = directory("mqtt-sensor");
     output_of(&mut pqair(&directory, "pki init keys"));
-    let mut provision =
-        Command::new(cmake("examples/c", &directory.join("host"), "provision", &[]));
-    let files = ["keys/client.pem", "keys/client.key", "keys/ca.pem", "."];
-    output_of(provision.current_dir(&directory).args(files));
+    crate::export_keys(&directory, "keys/ca.pem");
     let keys = [format!("-DKEYS={}", directory.display())];
     let sensor = cmake("examples/c/qemu", &directory.join("device"), "mqtt-sensor", &keys);
 

@@ -32,10 +32,7 @@ fn run_on_board(variant: &str, program: &Path) -> String {
 fn send_reading(name: &str, build: impl FnOnce(&Path, &str) -> PathBuf) -> (PathBuf, String) {
     let directory = directory(name);
     output_of(&mut pqair(&directory, "pki init keys --server ml-kem-512 --client ml-kem-512"));
-    let mut provision =
-        Command::new(cmake("examples/c", &directory.join("host"), "provision", &[]));
-    let files = ["keys/client.pem", "keys/client.key", "keys/server.pem", "."];
-    output_of(provision.current_dir(&directory).args(files));
+    crate::export_keys(&directory, "keys/server.pem");
     fs::create_dir(directory.join("peers")).unwrap();
     fs::copy(directory.join("keys/client.pem"), directory.join("peers/client.pem")).unwrap();
 

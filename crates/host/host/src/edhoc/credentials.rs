@@ -10,6 +10,7 @@ use zeroize::Zeroizing;
 
 use crate::error::{Error, Result};
 use crate::files::{self, in_file};
+use crate::keys;
 
 /// `{14: ...}`, in which aiocoap keeps a claims set.
 const KCCS_HEAD: &[u8] = &[0xa1, 0x0e];
@@ -99,11 +100,11 @@ impl IdentityBuf {
     /// Reads a certificate with any intermediates, or a claims set, and its key. Unless `reference`
     /// says otherwise, a claims set that has a `kid` goes by that, and all else by value.
     pub fn read(cert: &Path, key: &Path, reference: Option<Reference<'static>>) -> Result<Self> {
-        let (public, secret) = (files::read_bytes(cert)?, files::read_bytes(key)?);
+        let public = files::read_bytes(cert)?;
         let mut own = if is_cbor_map(&public) {
-            Self::claims_set(CredentialBuf::new(&public, cert)?, cert, &secret, key)?
+            Self::claims_set(CredentialBuf::new(&public, cert)?, cert, key)?
         } else {
-            let key = Bundle::parse(&secret).and_then(|it| it.any_key()).map_err(in_file(key))?;
+            let key = keys::read(key)?;
             let chain = Bundle::parse(&public).and_then(|it| key.chain_in(it.certificates()?));
             let chain = chain.map_err(in_file(cert))?;
             let credential = CredentialBuf::new(chain[0].der(), cert)?;
@@ -145,21 +146,17 @@ impl IdentityBuf {
         }
     }
 
-    fn claims_set(
-        credential: CredentialBuf,
-        cert: &Path,
-        secret: &[u8],
-        key: &Path,
-    ) -> Result<Self> {
+    fn claims_set(credential: CredentialBuf, cert: &Path, key: &Path) -> Result<Self> {
         let (proof, secret) = if let Some((_, public)) = credential.view().kem() {
-            match Bundle::parse(secret).and_then(|it| it.any_key()).map_err(in_file(key))? {
+            match keys::read(key)? {
                 AnyKey::Kem(own) if own.public_key().bytes() == public => {
                     (Proof::Kem(own.algorithm()), own.expose_secret().to_vec())
                 }
                 _ => return Err(Error::in_file(key, "it is not the key of the claims set")),
             }
         } else if credential.is_static() {
-            let secret = cose_secret(secret).filter(|secret| secret.len() == 32);
+            let file = files::read_bytes(key)?;
+            let secret = cose_secret(&file).filter(|secret| secret.len() == 32);
             let missing = || Error::in_file(key, "a claims set needs a private COSE key, in CBOR");
             (Proof::StaticDh, secret.ok_or_else(missing)?.to_vec())
         } else {

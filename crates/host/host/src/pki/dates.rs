@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use pqair_pki::UnixTime;
 
-const DAY_SECS: u64 = 86_400;
+pub(super) const DAY_SECS: u64 = 86_400;
 /// New certificates start this much early, so that a peer whose clock is slow accepts them.
 const CLOCK_SKEW_SECS: u64 = 3_600;
 

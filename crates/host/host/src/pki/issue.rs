@@ -1,21 +1,25 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use pqair_pki::host::{AnyKey, HostError, Identity, SystemRandom, Template};
+use pqair_pki::host::{AnyKey, CertificateBuf, HostError, Identity, SystemRandom, Template};
 use pqair_pki::{Certificate, PublicKey, Purpose, UnixTime};
 
 use super::summary;
 use crate::algorithms::KeyAlgorithm;
 use crate::error::{Error, Result};
 use crate::files::{self, NewFile, in_file};
+use crate::keys::{self, Protection};
 
 /// A new CA, a server for `hosts` and a client, as `ca`, `server` and `client` in `directory`, each
-/// with a `.pem` and a `.key`. `algorithms` are in that order.
+/// with a `.pem` and a `.key`. `algorithms` are in that order. With `ca_key`, the CA has that key,
+/// which stays where it is.
 pub fn init(
     directory: &Path,
     [ca, server, client]: [KeyAlgorithm; 3],
+    ca_key: Option<&Path>,
     hosts: &[String],
     validity: RangeInclusive<UnixTime>,
+    protection: &Protection,
 ) -> Result<Vec<NewFile>> {
     let leaf = |purpose| Template::leaf(&[purpose], validity.clone());
     let leaves = [
@@ -26,10 +30,10 @@ pub fn init(
         ),
         ("client", client, leaf(Purpose::Client).with_subject("client")?),
     ];
-    let AnyKey::Signing(key) = ca.generate()? else {
+    let AnyKey::Signing(key) = ca_key.map_or_else(|| ca.generate(), keys::read)? else {
         return Err(Error::refused(format!(
             "--ca {}: a CA must sign, and a KEM cannot",
-            ca.name()
+            ca_key.map_or(ca.name(), |_| "with --ca-key")
         )));
     };
     // Part of the key goes into the name, so that messages tell two CAs apart.
@@ -38,23 +42,26 @@ pub fn init(
     let ca = Identity::self_signed(&ca, key, &mut SystemRandom)?;
 
     let path = |name: &str, extension| directory.join(name).with_extension(extension);
-    let mut files = vec![
-        NewFile::public(path("ca", "pem"), ca.chain()[0].to_pem()),
-        NewFile::private(path("ca", "key"), ca.key().to_pem()),
-    ];
+    let mut files = vec![NewFile::public(path("ca", "pem"), ca.chain()[0].to_pem())];
+    if ca_key.is_none() {
+        files.push(protection.file(path("ca", "key"), &AnyKey::Signing(ca.key().clone()))?);
+    }
     for (name, algorithm, template) in leaves {
         let key = algorithm.generate()?;
         let certificate = ca.issue(&template, key.public_key(), &mut SystemRandom)?;
         warn_if_classical(&certificate.view(), &ca.certificate());
         files.push(NewFile::public(path(name, "pem"), certificate.to_pem()));
-        files.push(NewFile::private(path(name, "key"), key.to_pem()));
+        files.push(protection.file(path(name, "key"), &key)?);
     }
     Ok(files)
 }
 
 /// The `SubjectPublicKeyInfo` of a file's private key, or else of its public key.
 pub fn read_public_key(path: &Path) -> Result<Vec<u8>> {
-    let bundle = files::read(path)?;
+    if keys::is_uri(path) {
+        return Ok(keys::read(path)?.public_key().der().to_vec());
+    }
+    let bundle = keys::unlock(files::read(path)?, path)?;
     match (bundle.any_key(), bundle.public_key()) {
         (Ok(key), _) => Ok(key.public_key().der().to_vec()),
         (Err(HostError::Missing { .. }), Ok(key)) => Ok(key.der().to_vec()),
@@ -62,34 +69,67 @@ pub fn read_public_key(path: &Path) -> Result<Vec<u8>> {
     }
 }
 
+/// Where the link from a root to its successor lies, given the successor's file.
+pub fn link_path(successor: &Path) -> PathBuf {
+    successor.with_extension("link.pem")
+}
+
 /// A CA, from its files.
 pub struct Issuer {
     identity: Identity,
     /// Where its key was found.
     pub key_path: PathBuf,
+    /// Whether that key is encrypted, or in a token.
+    pub is_protected: bool,
 }
 
 impl Issuer {
-    /// Without `key`, the key is in the certificate's file, or beside it as `.key`.
+    /// Without `key`, which is a file or a `pkcs11:` URI, the key is in the certificate's file, or
+    /// beside it as `.key`.
     pub fn read(cert: &Path, key: Option<&Path>) -> Result<Self> {
         let (bundle, beside) = (files::read(cert)?, cert.with_extension("key"));
-        let certificates = bundle.certificates().map_err(in_file(cert))?;
-        let (key, path) = match (key, bundle.private_key()) {
-            (None, Ok(key)) => (key, cert),
-            (None, Err(error)) if !matches!(error, HostError::Missing { .. }) => {
-                return Err(Error::in_file(cert, error));
-            }
-            (None, _) if !beside.exists() => {
+        let certificates = bundle.certificates().map_err(in_file(cert))?.to_vec();
+        let was_locked = bundle.is_locked();
+        let inside = if key.is_none() { keys::inside(bundle, cert)? } else { None };
+        let (key, path, is_protected) = match (inside, key.unwrap_or(&beside)) {
+            (Some(key), _) => (key, cert, was_locked),
+            (None, _) if key.is_none() && !beside.exists() => {
                 let cert = cert.display();
                 return Err(Error::refused(format!("{cert} has no key beside it; give --ca-key")));
             }
-            (given, _) => {
-                let path = given.unwrap_or(&beside);
-                (files::read(path)?.private_key().map_err(in_file(path))?, path)
+            (None, uri) if keys::is_uri(uri) => (keys::read_signing(uri)?, uri, true),
+            (None, path) => {
+                let bundle = files::read(path)?;
+                let was_locked = bundle.is_locked();
+                (
+                    keys::unlock(bundle, path)?.private_key().map_err(in_file(path))?,
+                    path,
+                    was_locked,
+                )
             }
         };
-        let identity = Identity::new(certificates, key).map_err(in_file(path))?;
-        Ok(Self { identity, key_path: path.to_owned() })
+        let identity = Identity::new(&certificates, key).map_err(in_file(path))?;
+        Ok(Self { identity, key_path: path.to_owned(), is_protected })
+    }
+
+    /// Its certificates and its key.
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    /// What a holder of its certificates must send with them: its chain, less the root.
+    pub fn intermediates(&self) -> impl Iterator<Item = &CertificateBuf> {
+        self.identity.chain().iter().filter(|ca| !ca.view().claims_issuer(&ca.view()))
+    }
+
+    /// Certifies `key`, and neither stores nor tells anything.
+    pub fn certify(&self, template: &Template, key: PublicKey<'_>) -> Result<CertificateBuf> {
+        Ok(self.identity.issue(template, key, &mut SystemRandom)?)
+    }
+
+    /// A certificate of its own and the intermediates above that, in PEM.
+    pub fn chain_to_pem(&self, issued: &CertificateBuf) -> String {
+        [issued].into_iter().chain(self.intermediates()).map(CertificateBuf::to_pem).collect()
     }
 
     /// Certifies `key`, and hands `store` the certificate and the intermediates above it in PEM.
@@ -99,12 +139,11 @@ impl Issuer {
         template: &Template,
         key: PublicKey<'_>,
         store: impl FnOnce(String) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let issued = self.identity.issue(template, key, &mut SystemRandom).map_err(Error::from)?;
-        let above = self.identity.chain().iter().filter(|ca| !ca.view().claims_issuer(&ca.view()));
-        store([&issued].into_iter().chain(above).map(|it| it.to_pem()).collect())?;
+    ) -> Result<CertificateBuf, E> {
+        let certificate = self.certify(template, key)?;
+        store(self.chain_to_pem(&certificate))?;
 
-        let (issued, ca) = (issued.view(), self.identity.certificate());
+        let (issued, ca) = (certificate.view(), self.identity.certificate());
         let names = summary::names(issued.alt_names()).join(", ");
         let also = if names.is_empty() { String::new() } else { format!(" ({names})") };
         let roles = summary::roles(&issued).join(" and ");
@@ -115,11 +154,11 @@ impl Issuer {
         if !issued.is_ca() && issued.allows(Purpose::Server) && names.is_empty() {
             tracing::warn!("it has no --name, so a client that checks the host will refuse it");
         }
-        Ok(())
+        Ok(certificate)
     }
 }
 
-fn warn_if_classical(certificate: &Certificate<'_>, ca: &Certificate<'_>) {
+pub(super) fn warn_if_classical(certificate: &Certificate<'_>, ca: &Certificate<'_>) {
     if certificate.public_key().category().is_none() && ca.public_key().category().is_some() {
         let subject = certificate.subject();
         tracing::warn!("{subject:?} has a classical key, so its peers need --allow-classical");

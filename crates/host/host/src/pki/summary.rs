@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::error::Result;
 use crate::files::{self, in_file};
+use crate::keys;
 
 /// A certificate, a revocation list, a request or a key, without any secret.
 #[derive(Default, Serialize)]
@@ -36,11 +37,14 @@ pub struct Summary {
 impl Summary {
     /// One for each thing in a file.
     pub fn read_all(path: &Path) -> Result<Vec<Self>> {
-        let bundle = files::read(path)?;
+        if keys::is_uri(path) {
+            return Ok(vec![Summary::of_key("private key", keys::read(path)?.public_key())]);
+        }
+        let bundle = keys::unlock(files::read(path)?, path)?;
         let certificates = bundle.certificates().unwrap_or_default();
         let mut rows: Vec<_> = certificates.iter().map(|it| Summary::of(&it.view())).collect();
         rows.extend(bundle.crls().iter().flatten().map(|list| Summary::of_crl(&list.view())));
-        let request = bundle.request().map(|request| Summary {
+        let request = bundle.unproven_request().map(|request| Summary {
             subject: Some(request.subject().to_string()),
             names: Some(names(request.alt_names())),
             ..Summary::of_key("request", request.public_key())
@@ -155,7 +159,9 @@ pub fn key_algorithm(key: PublicKey<'_>) -> String {
 fn spelled(algorithm: Result<SignatureId, Error>) -> String {
     match algorithm {
         Ok(id) => id.name().into(),
-        Err(Error::UnknownAlgorithm(oid)) => format!("unknown algorithm, OID {oid}"),
+        Err(Error::UnknownAlgorithm(oid)) => {
+            format!("{}, OID {oid}", oid.name().unwrap_or("unknown algorithm"))
+        }
         Err(error) => format!("unusable: {error}"),
     }
 }
@@ -164,7 +170,7 @@ pub(super) fn names<'a>(names: impl Iterator<Item = AltName<'a>>) -> Vec<String>
     names.map(|name| name.to_string()).collect()
 }
 
-fn fingerprint(der: &[u8]) -> String {
+pub(super) fn fingerprint(der: &[u8]) -> String {
     let mut digest = [0; SHA256_LEN];
     sha256(&[der], &mut digest);
     hex::encode(digest)

@@ -5,8 +5,9 @@ use pqair_pki::host::{CertificateBuf, HostError, TrustStore};
 use pqair_pki::{Certificate, Clock, Host, Policy, Purpose, Verified};
 
 use super::summary;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, without_pin};
 use crate::files::{self, in_file};
+use crate::keys;
 use crate::trust::{self, CaFile};
 
 /// What the certificates in a file must meet.
@@ -82,12 +83,12 @@ impl Verification<'_> {
 
     fn check_key(&self, leaves: &[Certificate<'_>]) -> Result<()> {
         let Some(path) = self.key else { return Ok(()) };
-        let key = files::read(path)?.any_key().map_err(in_file(path))?;
+        let key = keys::read(path)?;
         let Some(leaf) = leaves.iter().find(|leaf| !key.matches(leaf.public_key())) else {
             return Ok(());
         };
         let mismatch = HostError::KeyMismatch(leaf.subject().to_string());
-        Err(Error::failed(format!("{}: {mismatch}", path.display())))
+        Err(Error::failed(format!("{}: {mismatch}", without_pin(path))))
     }
 
     fn for_leaf<'a>(&'a self, policy: Policy<'a>, leaf: &Certificate<'_>) -> Policy<'a> {

@@ -7,6 +7,7 @@ use pqair_tls::{ClientConfig, Credentials, Interface, ServerConfig, Trust, host}
 use crate::algorithms::Kem;
 use crate::error::{Error, Result};
 use crate::files::{self, in_file};
+use crate::keys;
 use crate::names::{self, Unknown};
 
 /// The names of each kind of interface. A link that is not here goes by `low-rate` or `broadband`.
@@ -37,14 +38,13 @@ pub fn read_identity(
         return key.map_or(Ok(None), |_| Err(Error::refused("a key needs its certificate too")));
     };
     let public = files::read(cert)?;
+    let certificates = public.certificates().map_err(in_file(cert))?.to_vec();
     let secret = match key {
-        Some(key) => files::read(key)?.private_key().map_err(in_file(key)),
-        None => {
-            public.private_key().or(Err(Error::in_file(cert, "the certificate needs its key too")))
-        }
-    }?;
-    let identity = public.certificates().and_then(|all| Identity::new(all, secret));
-    let identity = identity.map_err(in_file(cert))?;
+        Some(key) => keys::read_signing(key)?,
+        None => keys::inside(public, cert)?
+            .ok_or_else(|| Error::in_file(cert, "the certificate needs its key too"))?,
+    };
+    let identity = Identity::new(&certificates, secret).map_err(in_file(cert))?;
     let credentials = Credentials::from_identity(&identity).map_err(in_file(cert))?;
     Ok(Some((identity, credentials)))
 }

@@ -83,6 +83,8 @@ impl Service {
         for listener in observers {
             runtime.listen(metrics::serve(listener, health.clone()));
         }
+        // A reload must not wait for a person.
+        pqair_host::keys::stop_prompting();
         output::print(&banner)?;
         Ok(Self { args: Arc::new(args), health, store })
     }

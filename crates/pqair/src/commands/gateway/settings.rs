@@ -29,6 +29,7 @@ pub struct Settings {
 impl Settings {
     /// It changes nothing, so a reload that fails here leaves the gateway as it was.
     pub fn load(args: &Args) -> Outcome<Self> {
+        args.for_coap.identity.passphrase.apply();
         let udp = resolve("coap", &args.coap, COAP_PORT)?;
         let tcp = resolve("tls", &args.tls, TLS_PORT)?;
         let metrics = resolve("metrics", args.operation.metrics.as_slice(), METRICS_PORT)?;

@@ -4,6 +4,7 @@ use pqair_host::algorithms::KeyAlgorithm;
 use pqair_host::{files, pki};
 
 use super::Lifetime;
+use crate::credential_flags::{PassphraseFlag, ProtectionFlags};
 use crate::failure::Outcome;
 use crate::output::note;
 
@@ -22,6 +23,9 @@ pub struct Args {
     /// The CA's algorithm
     #[arg(long, value_name = "ALG", default_value = "ml-dsa-44")]
     ca: String,
+    /// Give the CA this key, which stays where it is: a file, or a pkcs11: URI
+    #[arg(long, value_name = "FILE", conflicts_with = "ca")]
+    ca_key: Option<PathBuf>,
     /// The server's algorithm: a signature, or ML-KEM for EDHOC without signatures
     #[arg(long, value_name = "ALG", default_value = "ml-dsa-44")]
     server: String,
@@ -33,18 +37,30 @@ pub struct Args {
     name: Vec<String>,
     #[command(flatten)]
     lifetime: Lifetime,
+    #[command(flatten)]
+    protection: ProtectionFlags,
     /// Replace files that exist
     #[arg(long)]
     force: bool,
 }
 
 impl Args {
-    pub fn run(self) -> Outcome {
+    pub fn run(self, passphrase: &PassphraseFlag) -> Outcome {
         let named = KeyAlgorithm::named;
         let algorithms = [named(&self.ca)?, named(&self.server)?, named(&self.client)?];
         let validity = pki::dates::validity(None, self.lifetime.days);
-        files::write(&pki::init(&self.directory, algorithms, &self.name, validity)?, self.force)?;
+        let (ca_key, protection) =
+            (self.ca_key.as_deref(), self.protection.protection(passphrase, false));
+        let leaf_keys = ["server.key", "client.key"].map(|name| self.directory.join(name));
+        crate::files::keep_apart(
+            ca_key,
+            &leaf_keys.each_ref().map(|it| ("the new key", Some(&**it))),
+        )?;
+        let made =
+            pki::init(&self.directory, algorithms, ca_key, &self.name, validity, &protection)?;
+        files::write(&made, self.force)?;
         let [ca, server, client] = algorithms.map(KeyAlgorithm::name);
+        let ca = ca_key.map_or(ca, |_| "with the key of --ca-key");
         note(format!(
             "wrote ca ({ca}), server ({server}, for {}) and client ({client}) into {}",
             self.name.join(", "),

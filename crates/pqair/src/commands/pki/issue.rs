@@ -2,11 +2,12 @@ use std::path::{Path, PathBuf};
 
 use pqair_host::algorithms::KeyAlgorithm;
 use pqair_host::files::{self, NewFile, in_file};
-use pqair_host::pki::{self, Issuer, dates};
+use pqair_host::pki::{self, dates};
 use pqair_pki::host::{HostError, Request, Template};
 use pqair_pki::{PublicKey, Purpose, UnixTime};
 
-use super::{Lifetime, Usage};
+use super::{CaFlags, Lifetime, Usage};
+use crate::credential_flags::{PassphraseFlag, ProtectionFlags};
 use crate::failure::{Failure, Outcome};
 use crate::output;
 
@@ -18,13 +19,9 @@ use crate::output;
   pqair pki issue --ca ca.pem --algorithm falcon-512 --subject 'Factory CA' --is-ca --out sub.pem")]
 #[command(group(clap::ArgGroup::new("source").required(true)))]
 pub struct Args {
-    /// The issuer's certificate, with or without those above it
-    #[arg(long, value_name = "FILE")]
-    ca: PathBuf,
-    /// The issuer's private key [default: in the --ca file, or beside it as .key]
-    #[arg(long, value_name = "FILE")]
-    ca_key: Option<PathBuf>,
-    /// Certify this private or public key
+    #[command(flatten)]
+    ca: CaFlags,
+    /// Certify this private or public key, or the key that a pkcs11: URI names
     #[arg(long, value_name = "FILE", group = "source")]
     key: Option<PathBuf>,
     /// Certify the key of this PKCS #10 request, with the names that it asks for
@@ -59,14 +56,25 @@ pub struct Args {
     /// Where to write the certificate and the intermediates above it [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    protection: ProtectionFlags,
     /// Replace files that exist
     #[arg(long)]
     force: bool,
 }
 
 impl Args {
-    pub fn run(self) -> Outcome {
-        let ca = Issuer::read(&self.ca, self.ca_key.as_deref())?;
+    pub fn run(self, passphrase: &PassphraseFlag) -> Outcome {
+        let ca = self.ca.read()?;
+        // Even with `--force`, a slip in `--out` must not destroy the CA or the certified key.
+        let protect_inputs = |output: &Path| {
+            let own = self.ca.files(&ca);
+            let inputs = own.iter().chain(&self.key).chain(&self.request);
+            crate::files::keep_apart(
+                inputs.chain(self.protection.files(passphrase)),
+                &[("--out", Some(output))],
+            )
+        };
         let out = self.out.clone().filter(|path| path.as_os_str() != "-");
         let mut new_files = Vec::new();
         let (template, key) = match (&self.request, &self.key, &self.algorithm) {
@@ -82,8 +90,11 @@ impl Args {
                 let path = path.filter(|path| Some(path) != out.as_ref()).ok_or_else(|| {
                     Failure::refused("--algorithm needs an --out file that does not end in .key")
                 })?;
-                self.protect_inputs(&path, &ca)?;
-                new_files.push(NewFile::private(path, key.to_pem()));
+                protect_inputs(&path)?;
+                // A CA's key is kept no less safely than its issuer's.
+                let protection =
+                    self.protection.protection(passphrase, self.is_ca && ca.is_protected);
+                new_files.push(protection.file(path, &key)?);
                 (self.template(None), key.public_key().der().to_vec())
             }
         };
@@ -91,18 +102,14 @@ impl Args {
             return Err(Failure::refused("say whom it is for, with --subject or --name"));
         }
         let key = PublicKey::parse(&key).map_err(Failure::refused)?;
-        ca.issue(&template.map_err(Failure::refused)?, key, |pem| {
+        let issued = ca.issue(&template.map_err(Failure::refused)?, key, |pem| {
             let Some(path) = out else { return output::print(&pem) };
-            self.protect_inputs(&path, &ca)?;
+            protect_inputs(&path)?;
             new_files.push(NewFile::public(path, pem));
             Ok(files::write(&new_files, self.force)?)
-        })
-    }
-
-    /// Even with `--force`, a slip in `--out` must not destroy the CA or the certified key.
-    fn protect_inputs(&self, output: &Path, ca: &Issuer) -> Outcome {
-        let inputs = [&self.ca, &ca.key_path].into_iter().chain(&self.key).chain(&self.request);
-        crate::files::keep_apart(inputs, &[("--out", Some(output))])
+        })?;
+        self.ca.note_issued(&ca, &issued.view());
+        Ok(())
     }
 
     fn template(&self, request: Option<&Request<'_>>) -> Result<Template, HostError> {

@@ -8,7 +8,7 @@ use crate::output::{Output, Page, Results, Table};
 /// Show the certificates, the revocation lists, the request or the key in a file. No secret is printed
 #[derive(clap::Args)]
 pub struct Args {
-    /// PEM or DER, or - for standard input
+    /// PEM or DER, a pkcs11: URI, or - for standard input
     file: PathBuf,
     #[command(flatten)]
     output: Output,

@@ -1,0 +1,99 @@
+use std::path::PathBuf;
+
+use pqair_host::files::{self, in_file};
+use pqair_host::pki::{Issued, Record, Status};
+use pqair_pki::UnixTime;
+
+use crate::failure::{Failure, Outcome};
+use crate::output::{Output, Page, Results, Table, note};
+
+const SOON_DAYS: u32 = 30;
+
+/// List what a CA has issued, what it has revoked, and what expires soon
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  pqair pki list --ca ca.pem
+  pqair pki list --ca ca.pem --expiring 90 --format csv")]
+pub struct Args {
+    /// The CA's certificate. Its key is not needed
+    #[arg(long, value_name = "FILE", default_value = "ca.pem")]
+    ca: PathBuf,
+    /// The record of what it has issued [default: beside --ca, as .issued.jsonl]
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// Also heed this revocation list, such as one that another tool made; may be repeated
+    #[arg(long, value_name = "FILE")]
+    crl: Vec<PathBuf>,
+    /// Only those that are revoked
+    #[arg(long)]
+    revoked: bool,
+    /// Only those that expire within so many days [default: 30]
+    #[arg(long, value_name = "DAYS", num_args = 0..=1)]
+    expiring: Option<Option<u32>>,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(serde::Serialize)]
+struct Row {
+    status: &'static str,
+    #[serde(flatten)]
+    issued: Issued,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let (now, soon) = (UnixTime::now(), self.expiring.flatten().unwrap_or(SOON_DAYS));
+        let filters =
+            [(Status::Revoked, self.revoked), (Status::Expiring, self.expiring.is_some())];
+        let is_wanted =
+            |status| filters.contains(&(status, true)) || filters.iter().all(|(_, on)| !on);
+        let rows = self.recorded(now, soon)?.into_iter().filter_map(|issued| {
+            let status = issued.status(now, soon);
+            is_wanted(status).then_some(Row { status: status.name(), issued })
+        });
+        let rows: Vec<_> = rows.collect();
+        if rows.is_empty() {
+            note("there is no such certificate");
+        }
+        self.output.show(Results::new(&rows, || page(&rows)))
+    }
+
+    /// What the CA's record and the lists say.
+    fn recorded(&self, now: UnixTime, soon: u32) -> Outcome<Vec<Issued>> {
+        let bundle = files::read(&self.ca)?;
+        let ca = bundle.leaves().map_err(in_file(&self.ca))?[0];
+        if let Some(path) = self.record.as_ref().filter(|it| !it.exists()) {
+            return Err(Failure::refused(format!("there is no record {}", path.display())));
+        }
+        let mut all = Record::of(ca, &self.ca, self.record.as_deref()).read()?;
+        for path in &self.crl {
+            let mut lists = files::read(path)?.crls().map_err(in_file(path))?;
+            lists.retain(|list| list.is_from(&ca));
+            if lists.is_empty() {
+                return Err(in_file(path)("it has no list that this CA signed").into());
+            }
+            Issued::apply(&mut all, lists.iter().flat_map(|list| list.revocations()));
+        }
+        if matches!(Issued::of(&ca).status(now, soon), Status::Expiring | Status::Expired) {
+            note(format!("the CA itself ends at {}, and all of these with it", ca.not_after()));
+        }
+        Ok(all)
+    }
+}
+
+fn page(rows: &[Row]) -> Page {
+    let mut page = Page::default();
+    page.table(
+        Table::of(rows)
+            .text("serial", |row| row.issued.serial.clone())
+            .text("subject", |row| row.issued.subject.clone())
+            .text("key", |row| row.issued.key_algorithm.clone())
+            .text("until", |row| row.issued.not_after.clone())
+            .text("status", |row| match &row.issued.reason {
+                Some(reason) => format!("{} ({reason})", row.status),
+                None => row.status.into(),
+            }),
+    );
+    page
+}
