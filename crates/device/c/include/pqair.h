@@ -1428,7 +1428,7 @@ int pqair_record_load(const struct pqair_record *record, struct pqair_buffer out
 int pqair_record_remove(const struct pqair_record *record);
 
 // Makes a client for one connection, which keeps what `config` points to, and both buffers.
-// `PQAIR_TLS_BUFFER_LEN` sizes `buffer`. To resume, `tickets` begins with what was last stored, or
+// `PQAIR_TLS_BUFFER_LEN` sizes `buffer`. To resume, `tickets` begins with the last ticket, or
 // with anything else; `PQAIR_TLS_TICKET_LEN` sizes it. With no bytes there, nothing is resumed.
 int pqair_tls_init(struct pqair_tls *tls,
                    const struct pqair_tls_config *config,
@@ -1471,9 +1471,22 @@ int pqair_tls_read(struct pqair_tls *tls, struct pqair_buffer out);
 // Writes what the handshake agreed on, while the connection is open.
 int pqair_tls_negotiated(struct pqair_tls *tls, struct pqair_tls_agreement *out);
 
-// Gives the bytes to store at `PQAIR_EVENT_STORE_TICKET`, which lie in `tickets`. They are a secret.
-int pqair_tls_ticket(struct pqair_tls *tls,
-                     struct pqair_bytes *out);
+// Before the first `pqair_tls_compute`, reads the ticket that was saved in `first_slot` and the slot
+// after it, and returns whether there was one. After an error, a full handshake can go ahead.
+int pqair_tls_load_ticket(struct pqair_tls *tls,
+                          const struct pqair_storage *storage,
+                          uint16_t first_slot);
+
+// Makes those two slots hold the client's ticket, or none if that is spent. It writes nothing if
+// they do already. Call it once when a connection is over, however it went. Each slot needs
+// `PQAIR_SLOT_LEN` of the size of `tickets`.
+int pqair_tls_save_ticket(struct pqair_tls *tls,
+                          const struct pqair_storage *storage,
+                          uint16_t first_slot);
+
+// Gives the ticket's bytes, for a program that stores them itself. They lie in `tickets`, change
+// at each `PQAIR_EVENT_STORE_TICKET`, and are a secret.
+int pqair_tls_ticket(struct pqair_tls *tls, struct pqair_bytes *out);
 
 // Changes the key that protects what is written. The client also does so by itself when it must.
 int pqair_tls_update_keys(struct pqair_tls *tls);

@@ -6,6 +6,7 @@ use core::cell::UnsafeCell;
 use core::ffi::c_int;
 use core::mem::MaybeUninit;
 
+use ::pqair_storage::Slot;
 use ::pqair_tls::device::{Client, Error, Event};
 use config::{Lists, pqair_tls_config};
 use pqair_time::StateMachine;
@@ -20,6 +21,7 @@ use crate::memory::{
 };
 use crate::overlap::{Span, apart};
 use crate::state::{Returned, State, on};
+use crate::storage::{self, pqair_storage};
 
 /// A device's end of one TLS connection.
 pub struct pqair_tls(State<Inner>, UnsafeCell<MaybeUninit<Lists>>);
@@ -82,7 +84,7 @@ pub(crate) fn event_of(event: Event) -> pqair_event {
 }
 
 /// Makes a client for one connection, which keeps what `config` points to, and both buffers.
-/// `PQAIR_TLS_BUFFER_LEN` sizes `buffer`. To resume, `tickets` begins with what was last stored, or
+/// `PQAIR_TLS_BUFFER_LEN` sizes `buffer`. To resume, `tickets` begins with the last ticket, or
 /// with anything else; `PQAIR_TLS_TICKET_LEN` sizes it. With no bytes there, nothing is resumed.
 #[unsafe(no_mangle)]
 pub extern "C" fn pqair_tls_init(
@@ -222,7 +224,39 @@ pub extern "C" fn pqair_tls_negotiated(
     })
 }
 
-/// Gives the bytes to store at `PQAIR_EVENT_STORE_TICKET`, which lie in `tickets`. They are a secret.
+/// Before the first `pqair_tls_compute`, reads the ticket that was saved in `first_slot` and the slot
+/// after it, and returns whether there was one. After an error, a full handshake can go ahead.
+#[unsafe(no_mangle)]
+pub extern "C" fn pqair_tls_load_ticket(
+    tls: Option<&pqair_tls>,
+    storage: Option<&pqair_storage>,
+    first_slot: u16,
+) -> c_int {
+    with(tls, |it| {
+        it.client
+            .load_ticket(&mut storage::storage(storage)?, Slot(first_slot))
+            .map_err(Coded::code)
+    })
+}
+
+/// Makes those two slots hold the client's ticket, or none if that is spent. It writes nothing if
+/// they do already. Call it once when a connection is over, however it went. Each slot needs
+/// `PQAIR_SLOT_LEN` of the size of `tickets`.
+#[unsafe(no_mangle)]
+pub extern "C" fn pqair_tls_save_ticket(
+    tls: Option<&pqair_tls>,
+    storage: Option<&pqair_storage>,
+    first_slot: u16,
+) -> c_int {
+    with(tls, |it| {
+        it.client
+            .save_ticket(&mut storage::storage(storage)?, Slot(first_slot))
+            .map_err(Coded::code)
+    })
+}
+
+/// Gives the ticket's bytes, for a program that stores them itself. They lie in `tickets`, change
+/// at each `PQAIR_EVENT_STORE_TICKET`, and are a secret.
 #[unsafe(no_mangle)]
 pub extern "C" fn pqair_tls_ticket(
     tls: Option<&pqair_tls>,

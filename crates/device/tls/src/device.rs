@@ -41,6 +41,7 @@ mod certificate;
 mod client;
 mod config;
 mod error;
+mod event;
 mod extensions;
 mod flight;
 mod hello;
@@ -52,8 +53,9 @@ mod suite;
 mod ticket;
 
 pub use buffer::buffer_len;
-pub use client::{Client, Event, Negotiated};
+pub use client::Client;
 pub use config::{Config, Credentials, FULL_RECORD_LEN, Group, MIN_RECORD_LEN, Trust};
 pub use error::Error;
+pub use event::{Event, Negotiated};
 pub use suite::{AES_128_GCM_SHA256, AES_256_GCM_SHA384, Suite};
 pub use ticket::ticket_store_len;

@@ -1,6 +1,7 @@
 //! Both ends on rustls, with pqair's algorithms and certificate checks.
 
 mod checker;
+mod chooser;
 mod client;
 mod connection;
 mod credentials;
@@ -26,7 +27,7 @@ pub use error::Error;
 pub use group::{ClientGroup, Group, ServerGroup};
 pub use negotiated::{Negotiated, peer_certificate};
 pub use platform::Platform;
-pub use requests::Requests;
+pub use requests::{Hello, HelloReader, Requests};
 pub use rustls;
 pub use server::ServerConfig;
 pub use sessions::TICKET_LIFETIME_SECONDS;

@@ -88,7 +88,7 @@ impl Session {
         now: Instant,
     ) -> Result<Option<pqair_event>, Error> {
         if self.phase == Phase::Waiting && tls.negotiated().is_some() {
-            self.client.restart_timers(now);
+            self.client.restart_wait(now);
             self.phase = Phase::Open;
         }
         while let Some(event) = tls.poll_event() {

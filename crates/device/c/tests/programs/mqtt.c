@@ -3,15 +3,17 @@
 #include <sys/socket.h>
 #include <time.h>
 
-#include "check.h"
+#include "flash.h"
 
 static pqair_tls tls;
 static pqair_mqtt mqtt;
 static uint8_t buffer[PQAIR_TLS_BUFFER_LEN(1024, 4200)], tickets[PQAIR_TLS_TICKET_LEN(32)];
-static uint8_t flash[sizeof tickets], incoming[3100], outgoing[3100], piece[700];
+static uint8_t incoming[3100], outgoing[3100], piece[700];
 static uint32_t scratch[PQAIR_ML_DSA_44_SIGNER_SCRATCH_WORDS];
 static int stream = -1;
 static uint64_t now;
+/* How many bytes the next save can change before the power fails. */
+static long power = -1;
 
 static void dial(const char *port, const pqair_tls_config *config, pqair_buffer space) {
   struct sockaddr_in address = {AF_INET, htons(atoi(port)), {htonl(INADDR_LOOPBACK)}, {0}};
@@ -20,8 +22,11 @@ static void dial(const char *port, const pqair_tls_config *config, pqair_buffer 
   IS(0, connect(stream, (struct sockaddr *)&address, sizeof address));
   /* As after a reset, only the flash is left. */
   pqair_tls_wipe(&tls);
-  memcpy(tickets, flash, sizeof flash);
+  memset(tickets, 0, sizeof tickets);
   OK(pqair_tls_init(&tls, config, space, BUFFER(tickets), now));
+  IS(PQAIR_ERROR_NULL, pqair_tls_load_ticket(&tls, NULL, 0));
+  IS(PQAIR_ERROR_STORAGE_SIZE, pqair_tls_load_ticket(&tls, &FLASH, FLASH_SLOTS));
+  OK(pqair_tls_load_ticket(&tls, &FLASH, 0));
 }
 
 static void make_mistakes(void) {
@@ -48,7 +53,7 @@ static pqair_event await(bool has_mqtt, uint8_t kind) {
     if (event.kind == PQAIR_EVENT_STORE_TICKET) {
       pqair_bytes ticket;
       OK(pqair_tls_ticket(&tls, &ticket));
-      memcpy(memset(flash, 0xff, sizeof flash), ticket.data, ticket.len);
+      IS(true, ticket.len == 0 || ticket.len == sizeof tickets);
     } else if (event.kind) {
       if (event.kind != kind) OK(event.error);
       IS(kind, event.kind);
@@ -76,6 +81,10 @@ static pqair_tls_agreement echo(const char *port, const pqair_tls_config *config
   IS(0, memcmp(incoming, "hello", 5));
   OK(pqair_tls_close(&tls));
   await(false, PQAIR_EVENT_CLOSED);
+  flash_power = power;
+  int saved = pqair_tls_save_ticket(&tls, &FLASH, 0);
+  IS(power < 0 ? 0 : PQAIR_ERROR_STORAGE, saved);
+  flash_power = power = -1;
   OK(pqair_tls_wipe(&tls));
   IS(true, is_zero(buffer, sizeof buffer));
   return agreed;
@@ -159,6 +168,10 @@ int main(int count, char **ports) {
   REFUSES(PQAIR_ERROR_ARGUMENT, record_len = 100);
   IS(PQAIR_ERROR_STATE, pqair_tls_close(&tls));
 
+  IS(false, echo(ports[2], &good).resumed);
+  power = FLASH_SLOT_LEN + 50;
+  IS(true, echo(ports[2], &good).resumed);
+  /* That left the used ticket in the flash. */
   IS(false, echo(ports[2], &good).resumed);
   IS(true, echo(ports[2], &good).resumed);
   WITH(trusted[0] = file("server.der"))->trust = &pqair_tls_trust_pinned;

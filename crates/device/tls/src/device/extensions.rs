@@ -80,6 +80,15 @@ impl<'a> Block<'a> {
         Ok(Self(block))
     }
 
+    pub const fn encoded_len(self) -> usize {
+        self.0.0.len()
+    }
+
+    /// A block of `len` bytes that has been [parsed](Self::parse) in this message before.
+    pub fn at_end_of(message: &'a [u8], len: usize) -> Self {
+        Self(Reader(message.get(message.len().wrapping_sub(len)..).unwrap_or_default()))
+    }
+
     fn entries(self) -> impl Iterator<Item = (u16, Reader<'a>)> {
         let mut list = self.0;
         core::iter::from_fn(move || Some((list.code().ok()?, list.vector(2).ok()?)))

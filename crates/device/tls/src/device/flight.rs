@@ -5,7 +5,8 @@
 use pqair_crypto::Random;
 
 use super::buffer::{HEADER_LEN, RECORD_OVERHEAD};
-use super::client::{News, State};
+use super::client::State;
+use super::event::News;
 use super::messages::{CLIENT_CONTEXT, signed_content};
 use super::records::{content, seal};
 use super::{Client, Credentials, Error};

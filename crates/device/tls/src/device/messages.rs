@@ -123,14 +123,16 @@ impl<'a> Client<'a> {
         if !self.has_come(len)? {
             return Ok(Pace::Quick);
         }
-        if kind == message::SERVER_HELLO {
-            // An older version may put more in the hello's record, and is refused for its version.
-            ServerHello::parse(self.buffer.unread().get(..len).unwrap_or_default())?;
-        }
+        // An older version may put more in the hello's record, and is refused for its version.
+        let whole = self.buffer.unread().get(..len).unwrap_or_default();
+        let hello =
+            (kind == message::SERVER_HELLO).then(|| ServerHello::parse(whole)).transpose()?;
         // No byte may have come under the old key (RFC 8446, section 5.1).
         require(!changes_keys || self.buffer.unread().len() == len, Alert::UNEXPECTED_MESSAGE)?;
+        if let Some(hello) = hello {
+            return self.read_server_hello(hello, scratch).map(|()| Pace::Slow);
+        }
         let (next, pace) = match kind {
-            message::SERVER_HELLO => return self.read_server_hello(scratch).map(|()| Pace::Slow),
             message::FINISHED => return self.read_finished(len).map(|()| Pace::Slow),
             message::ENCRYPTED_EXTENSIONS => (self.read_extensions(len)?, Pace::Quick),
             message::CERTIFICATE_REQUEST => (self.read_request(len)?, Pace::Quick),

@@ -1,7 +1,8 @@
 //! The record layer (RFC 8446, section 5).
 
 use super::buffer::{EXPANSION, HEADER_LEN, RECORD_OVERHEAD};
-use super::client::{News, State};
+use super::client::State;
+use super::event::News;
 use super::{Client, Error, FULL_RECORD_LEN};
 use crate::Alert;
 use crate::wire::require;

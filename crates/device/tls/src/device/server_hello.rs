@@ -19,14 +19,17 @@ static RETRY: [u8; 32] = [
     0xc2, 0xa2, 0x11, 0x16, 0x7a, 0xbb, 0x8c, 0x5e, 0x07, 0x9e, 0x09, 0xe2, 0xc8, 0xa8, 0x33, 0x9c,
 ];
 
-pub struct ServerHello<'m> {
+/// It borrows nothing, so that the client can change its buffer while it holds one.
+#[derive(Clone, Copy)]
+pub struct ServerHello {
     is_retry: bool,
     suite: u16,
-    extensions: Block<'m>,
+    /// Of the extensions, which end the message.
+    extensions_len: usize,
 }
 
-impl<'m> ServerHello<'m> {
-    pub fn parse(message: &'m [u8]) -> Result<Self, Error> {
+impl ServerHello {
+    pub fn parse(message: &[u8]) -> Result<Self, Error> {
         let mut fields = Reader(message);
         // The version that counts is in an extension (section 4.2.1).
         fields.take(MESSAGE_HEADER_LEN + 2)?;
@@ -47,15 +50,22 @@ impl<'m> ServerHello<'m> {
         };
         let is_ours = version.last_number(2)? == u32::from(TLS_1_3) && session_id.is_empty();
         require(is_ours && compression == 0, Alert::ILLEGAL_PARAMETER)?;
-        Ok(Self { is_retry: *random == RETRY, suite, extensions })
+        Ok(Self { is_retry: *random == RETRY, suite, extensions_len: extensions.encoded_len() })
+    }
+
+    fn extensions(self, message: &[u8]) -> Block<'_> {
+        Block::at_end_of(message, self.extensions_len)
     }
 }
 
 impl Client<'_> {
-    /// Reads the unread bytes, which are one whole ServerHello.
+    /// Acts on the unread bytes, which are all of `hello`.
     #[inline(never)]
-    pub(super) fn read_server_hello(&mut self, scratch: &mut [u32]) -> Result<(), Error> {
-        let hello = ServerHello::parse(self.buffer.unread())?;
+    pub(super) fn read_server_hello(
+        &mut self,
+        hello: ServerHello,
+        scratch: &mut [u32],
+    ) -> Result<(), Error> {
         require(!(hello.is_retry && self.hello.is_retry), Alert::UNEXPECTED_MESSAGE)?;
         let suite = self.config.suite(hello.suite).ok_or(Alert::ILLEGAL_PARAMETER)?;
         require(!self.hello.is_retry || suite.code == self.suite.code, Alert::ILLEGAL_PARAMETER)?;
@@ -69,13 +79,17 @@ impl Client<'_> {
                 const { Extensions::of(&[SupportedVersions, KeyShare, PreSharedKey]) },
             ],
         };
-        hello.extensions.check_answer(offered, allowed)?;
-        if hello.is_retry { self.retry(suite) } else { self.exchange_keys(suite, scratch) }
+        hello.extensions(self.buffer.unread()).check_answer(offered, allowed)?;
+        if hello.is_retry {
+            self.retry(hello, suite)
+        } else {
+            self.exchange_keys(hello, suite, scratch)
+        }
     }
 
-    fn retry(&mut self, suite: &'static Suite) -> Result<(), Error> {
+    fn retry(&mut self, answer: ServerHello, suite: &'static Suite) -> Result<(), Error> {
         let request = self.buffer.unread();
-        let extensions = ServerHello::parse(request)?.extensions;
+        let extensions = answer.extensions(request);
         let cookie = extensions.get(Cookie).map(|it| it.last_vector(2)).transpose()?;
         require(cookie.is_none_or(|it| !it.is_empty()), Alert::DECODE_ERROR)?;
         let wanted = extensions.get(KeyShare).map(|it| it.last_number(2)).transpose()?;
@@ -106,9 +120,14 @@ impl Client<'_> {
         Ok(())
     }
 
-    fn exchange_keys(&mut self, suite: &'static Suite, scratch: &mut [u32]) -> Result<(), Error> {
+    fn exchange_keys(
+        &mut self,
+        answer: ServerHello,
+        suite: &'static Suite,
+        scratch: &mut [u32],
+    ) -> Result<(), Error> {
         let message = self.buffer.unread();
-        let extensions = ServerHello::parse(message)?.extensions;
+        let extensions = answer.extensions(message);
         if let Some(chosen) = extensions.get(PreSharedKey) {
             // Each of our suites has a hash of its own, so a ticket serves only its own suite.
             let is_ours = chosen.last_number(2)? == 0 && suite.code == self.suite.code;

@@ -3,10 +3,12 @@
 
 use pqair_crypto::hash::{Sha256, sha256_of_secret};
 use pqair_pki::{Clock, Host, UnixTime};
+use pqair_storage::{Kind, Record, Slot, Storage};
 use zeroize::Zeroize;
 
-use super::client::News;
+use super::client::State;
 use super::config::server_name;
+use super::event::News;
 use super::extensions::{Block, Extensions};
 use super::suite::MAX_HASH_LEN;
 use super::{Client, Config, Error, Suite};
@@ -155,6 +157,50 @@ impl Drop for TicketStore<'_> {
 }
 
 impl Client<'_> {
+    /// After [`use_tickets`](Self::use_tickets) and before the hello, reads the ticket that was
+    /// saved in `first` and the slot after it. Returns whether there was one. If this fails, the
+    /// client can go on to a full handshake.
+    pub fn load_ticket(
+        &mut self,
+        storage: &mut dyn Storage,
+        first: Slot,
+    ) -> Result<bool, pqair_storage::Error> {
+        if self.state != State::WriteHello || self.hello.is_retry {
+            return Ok(false);
+        }
+        let bytes = core::mem::take(&mut self.tickets.bytes);
+        let loaded = Record::new(Kind::TLS_TICKET, first).load(storage, bytes);
+        self.tickets = TicketStore::new(bytes);
+        Ok(loaded?.is_some() && self.tickets.len > 0)
+    }
+
+    /// Makes those two slots hold the client's ticket, or none if that is spent. It erases and
+    /// writes nothing if they do already.
+    ///
+    /// Once for a connection is enough, whether or not that succeeded. A reset before then makes
+    /// the client offer its last ticket again, which links the two connections and costs a full
+    /// handshake. To rule that out, call this at each [`StoreTicket`](super::Event::StoreTicket).
+    pub fn save_ticket(
+        &self,
+        storage: &mut dyn Storage,
+        first: Slot,
+    ) -> Result<(), pqair_storage::Error> {
+        let (record, ticket) = (Record::new(Kind::TLS_TICKET, first), self.ticket());
+        match (record.find(storage)?, ticket.split_last_chunk::<CHECKSUM_LEN>()) {
+            (None, None) => return Ok(()),
+            (Some(_), None) => return record.remove(storage),
+            (Some(found), Some((rest, checksum))) if found.content_len() == ticket.len() => {
+                let mut stored = [0; CHECKSUM_LEN];
+                found.read(storage, rest.len(), &mut stored)?;
+                if stored == *checksum {
+                    return Ok(());
+                }
+            }
+            _ => {}
+        }
+        record.save(storage, &[ticket])
+    }
+
     /// Whether a NewSessionTicket of `len` bytes is worth reading. One that is not, or that could
     /// keep a record out of the buffer, is dropped as it arrives.
     pub(super) fn can_keep_ticket(&self, len: usize) -> bool {

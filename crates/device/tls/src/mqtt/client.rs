@@ -240,14 +240,13 @@ impl<B: AsMut<[u8]>> Client<B> {
         Ok(len)
     }
 
-    /// Gives the broker all its time again, after the caller has been too busy to listen.
+    /// Gives the broker all its time again, after the caller has been too busy to listen. A CONNECT
+    /// that is still unanswered counts as sent `now`, since it may have waited for its stream.
     pub fn restart_wait(&mut self, now: Instant) {
         self.session.waiting_since = now;
-    }
-
-    /// The same for a CONNECT that was written before its stream was open, and is sent `now`.
-    pub fn restart_timers(&mut self, now: Instant) {
-        (self.session.waiting_since, self.session.last_sent) = (now, now);
+        if self.session.state == State::Connecting {
+            self.session.last_sent = now;
+        }
     }
 
     /// Notes that the stream has ended, so that nothing more is taken for it.

@@ -16,6 +16,12 @@ impl PropertyId {
     pub const ASSIGNED_CLIENT_ID: Self = Self(0x12);
     /// The keep-alive that the broker insists on.
     pub const SERVER_KEEP_ALIVE: Self = Self(0x13);
+    /// The method of an extended authentication.
+    pub const AUTHENTICATION_METHOD: Self = Self(0x15);
+    /// Another server for the client to use.
+    pub const SERVER_REFERENCE: Self = Self(0x1c);
+    /// Words about a reason code.
+    pub const REASON_STRING: Self = Self(0x1f);
     /// How many publications may await their acknowledgement.
     pub const RECEIVE_MAXIMUM: Self = Self(0x21);
     /// How many topic aliases the sender takes.
@@ -24,6 +30,8 @@ impl PropertyId {
     pub const TOPIC_ALIAS: Self = Self(0x23);
     /// The broker's highest quality of service.
     pub const MAXIMUM_QOS: Self = Self(0x24);
+    /// A name and a value of the application's.
+    pub const USER_PROPERTY: Self = Self(0x26);
     /// The longest packet that the sender takes.
     pub const MAXIMUM_PACKET_SIZE: Self = Self(0x27);
 }

@@ -18,11 +18,28 @@ use crate::{Error, Platform, Trust, code};
 pub(crate) struct Checker {
     pub trust: Trust,
     pub platform: &'static Platform,
+    /// The CAs that a client's hello names.
+    pub named: Vec<DistinguishedName>,
 }
 
 super::opaque_debug!(Checker);
 
 impl Checker {
+    pub fn new(trust: Trust, platform: &'static Platform) -> Self {
+        Self { trust, platform, named: Vec::new() }
+    }
+
+    /// Gives the chain's last valid second, and its anchor unless its leaf is pinned.
+    pub fn recheck(
+        &self,
+        chain: &[CertificateDer<'_>],
+        purpose: Purpose,
+    ) -> Result<(pqair_pki::UnixTime, Option<&CertificateDer<'static>>), Error> {
+        let chain = chain.split_first().ok_or(Error::NoCertificate)?;
+        let (end, anchor) = self.trust.verify(chain, self.platform.clock(), purpose, None)?;
+        Ok((end, anchor.filter(|_| self.trust.pin(chain.0).is_none())))
+    }
+
     fn check_chain(
         &self,
         chain: (&CertificateDer<'_>, &[CertificateDer<'_>]),
@@ -73,6 +90,13 @@ impl Checker {
                 schemes.push(scheme);
             }
         }
+        // Those of the named CAs go first, since a root and its successor share their name.
+        for ca in self.trust.anchors.iter().take(self.named.len()).flat_map(parse) {
+            let own = ca.public_key().algorithm().map(|id| id.tls_schemes()).unwrap_or_default();
+            if let Some(at) = schemes.iter().position(|it| own.contains(&Some(u16::from(*it)))) {
+                schemes[..=at].rotate_right(1);
+            }
+        }
         schemes
     }
 }
@@ -121,6 +145,10 @@ impl ServerCertVerifier for Checker {
         };
         self.check_chain((leaf, others), Purpose::Server, Some(host))?;
         Ok(ServerCertVerified::assertion())
+    }
+
+    fn root_hint_subjects(&self) -> Option<&[DistinguishedName]> {
+        Some(&self.named[..]).filter(|named| !named.is_empty())
     }
 
     signature_checks!();

@@ -3,16 +3,22 @@
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
+use pqair_pki::{Purpose, UnixTime};
 use rustls::CommonState;
 use rustls::client::{
     ClientSessionStore, KeyShareSelection, KeyShareSelector, ResolvesClientCert, Resumption,
 };
 use rustls::crypto::SupportedKxGroup;
+use rustls::pki_types::CertificateDer;
 
 use super::checker::Checker;
 use super::sessions::LastTicket;
+use super::trust::parse;
 use crate::suite::{self, Suite};
 use crate::{ClientGroup, Credentials, Error, Interface, Level, Negotiated, Platform, Trust};
+
+/// A hello names no CA if there are more than this.
+const MOST_NAMED_CAS: usize = 4;
 
 /// What a client offers and trusts. Its copies share their ticket.
 #[derive(Debug, Clone)]
@@ -39,7 +45,7 @@ impl ClientConfig {
             suites: None,
             has_strong_key: false,
             alpn: Vec::new(),
-            checker: Arc::new(Checker { trust, platform }),
+            checker: Arc::new(Checker::new(trust, platform)),
             credentials: Arc::new(Anonymous),
             tickets: None,
         }
@@ -62,6 +68,17 @@ impl ClientConfig {
             return Err(Error::InvalidAlpn);
         }
         Ok(Self { alpn: names.iter().map(|name| name.to_vec()).collect(), ..self })
+    }
+
+    /// Names its CAs in the hello, if it has at most four, so that a server with several certificates
+    /// can choose (RFC 8446, section 4.2.4). The hello is not encrypted.
+    pub fn naming_cas(self) -> Self {
+        let mut checker = Checker::new(self.checker.trust.clone(), self.platform);
+        if checker.trust.anchors.len() <= MOST_NAMED_CAS {
+            let cas = checker.trust.anchors.iter().flat_map(parse);
+            checker.named = cas.map(|ca| ca.subject().der().to_vec().into()).collect();
+        }
+        Self { checker: Arc::new(checker), ..self }
     }
 
     /// Keeps the server's latest ticket in RAM, and offers it in the next handshake.
@@ -102,7 +119,13 @@ impl ClientConfig {
     /// has expired since.
     pub fn negotiated(&self, connection: &CommonState) -> Result<Negotiated, Error> {
         let find = |code| Some(*self.groups.iter().find(|it| it.code() == code)?.info());
-        Negotiated::of(connection, Some(&self.checker), pqair_pki::Purpose::Server, &find)
+        Negotiated::of(connection, Some(&self.checker), Purpose::Server, &find)
+    }
+
+    /// Judges the chain of a server that has proved itself before, by this trust and today's date.
+    /// Gives the last second in which it is valid.
+    pub fn recheck(&self, chain: &[CertificateDer<'_>]) -> Result<UnixTime, Error> {
+        Ok(self.checker.recheck(chain, Purpose::Server)?.0)
     }
 }
 

@@ -1,5 +1,6 @@
 //! A connection without I/O: bytes in, bytes out, and the slow work as a step of its own.
 
+mod growing;
 mod queue;
 
 use pqair_pki::{Certificate, Clock};
@@ -125,7 +126,8 @@ pub enum Event {
 /// It keeps no time, so the caller gives up on a silent peer. Once the peer's chain has expired, it
 /// neither reads nor writes.
 pub struct Connection<R: Role, B> {
-    config: R,
+    /// Gone once the caller has taken over the judgement of the peer.
+    config: Option<R>,
     machine: R::Machine,
     buffer: B,
     /// Bytes in the buffer, and how many of those rustls has seen and still needs.
@@ -170,6 +172,16 @@ impl<B: AsRef<[u8]> + AsMut<[u8]>> Server<B> {
         let machine = UnbufferedServerConnection::new(config.to_rustls()?)?;
         Ok(Self::around(config.clone(), machine, buffer))
     }
+
+    /// The same for a caller that has read the hello ahead. It must still pass those bytes on.
+    pub fn for_requests(
+        config: ServerConfig,
+        requests: Requests,
+        buffer: B,
+    ) -> Result<Self, Error> {
+        let machine = UnbufferedServerConnection::new(config.to_rustls_for(requests)?)?;
+        Ok(Self { is_prepared: true, ..Self::around(config, machine, buffer) })
+    }
 }
 
 /// What to send, once rustls has nothing else to do.
@@ -183,7 +195,7 @@ enum Action<'a> {
 impl<R: Role, B: AsRef<[u8]> + AsMut<[u8]>> Connection<R, B> {
     fn around(config: R, machine: R::Machine, buffer: B) -> Self {
         Self {
-            config,
+            config: Some(config),
             machine,
             buffer,
             filled: 0,
@@ -247,9 +259,9 @@ impl<R: Role, B: AsRef<[u8]> + AsMut<[u8]>> Connection<R, B> {
                 }
                 end => {
                     self.shown = end;
-                    if !self.is_prepared {
+                    if let Some(config) = self.config.as_ref().filter(|_| !self.is_prepared) {
                         let prepared =
-                            self.config.prepare(&mut self.machine, &self.buffer.as_ref()[..end]);
+                            config.prepare(&mut self.machine, &self.buffer.as_ref()[..end]);
                         self.is_prepared =
                             prepared.inspect_err(|it| self.failure = Some(it.clone()))?;
                     }
@@ -297,6 +309,17 @@ impl<R: Role, B: AsRef<[u8]> + AsMut<[u8]>> Connection<R, B> {
         self.negotiated.and(crate::peer_certificate(R::state(&self.machine)))
     }
 
+    /// What rustls knows of the connection, such as the peer's chain.
+    pub fn state(&self) -> &CommonState {
+        R::state(&self.machine)
+    }
+
+    /// After the handshake, lets go of the configuration, for a caller whose trust changes. From
+    /// then on, a connection that outlives the peer's chain is the caller's to end.
+    pub fn release_config(&mut self) {
+        self.config.take_if(|_| self.negotiated.is_some());
+    }
+
     /// The application protocol that ALPN chose, if any.
     pub fn alpn(&self) -> Option<&[u8]> {
         R::state(&self.machine).alpn_protocol()
@@ -339,8 +362,9 @@ impl<R: Role, B: AsRef<[u8]> + AsMut<[u8]>> Connection<R, B> {
 
     /// Lets rustls go as far as it can with what it has been shown.
     fn run(&mut self, action: Action<'_>) -> Result<(), Error> {
-        if let Some(Negotiated { valid_until, .. }) = self.negotiated
-            && self.config.clock().has_passed(valid_until)
+        if let (Some(config), Some(Negotiated { valid_until, .. })) =
+            (&self.config, self.negotiated)
+            && config.clock().has_passed(valid_until)
         {
             return Err(self.failure.insert(Error::Expired(valid_until)).clone());
         }
@@ -353,9 +377,11 @@ impl<R: Role, B: AsRef<[u8]> + AsMut<[u8]>> Connection<R, B> {
     fn advance(&mut self, action: Action<'_>) -> Result<(), Error> {
         while self.turn(action)? {}
         let state = R::state(&self.machine);
-        if self.negotiated.is_none() && !state.is_handshaking() {
+        if let (Some(config), None) = (&self.config, self.negotiated)
+            && !state.is_handshaking()
+        {
             // What waits to be sent would finish the handshake, or be the next ticket.
-            let accepted = self.config.accept(state);
+            let accepted = config.accept(state);
             self.negotiated = Some(accepted.inspect_err(|_| self.outgoing = Queue::default())?);
         }
         Ok(())

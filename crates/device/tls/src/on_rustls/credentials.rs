@@ -7,7 +7,6 @@ use alloc::vec::Vec;
 
 use pqair_crypto::signature::Signer;
 use rustls::pki_types::CertificateDer;
-use rustls::server::AlwaysResolvesServerRawPublicKeys;
 use rustls::sign::{self, CertifiedKey, SigningKey, SingleCertAndKey};
 use rustls::{SignatureAlgorithm, SignatureScheme};
 
@@ -61,19 +60,18 @@ impl Credentials {
     }
 
     /// Gives the key alone in the place of the chain (RFC 7250).
-    pub(crate) fn raw_key_resolver(
-        &self,
-        platform: &'static Platform,
-    ) -> Result<Arc<AlwaysResolvesServerRawPublicKeys>, Error> {
+    pub(crate) fn raw_key(&self, platform: &'static Platform) -> Result<Arc<CertifiedKey>, Error> {
         let leaf = parse(self.chain.first().ok_or(Error::NothingToOffer)?)?;
-        let signing = Arc::new(Signing { key: self.key.clone(), platform });
-        let key = CertifiedKey::new(vec![leaf.public_key().der().to_vec().into()], signing);
-        Ok(Arc::new(AlwaysResolvesServerRawPublicKeys::new(Arc::new(key))))
+        let chain = vec![leaf.public_key().der().to_vec().into()];
+        Ok(Self { chain, key: self.key.clone(), ..*self }.certified_key(platform))
+    }
+
+    pub(crate) fn certified_key(self, platform: &'static Platform) -> Arc<CertifiedKey> {
+        Arc::new(CertifiedKey::new(self.chain, Arc::new(Signing { key: self.key, platform })))
     }
 
     pub(crate) fn resolver(self, platform: &'static Platform) -> Arc<SingleCertAndKey> {
-        let key = Arc::new(Signing { key: self.key, platform });
-        Arc::new(CertifiedKey::new(self.chain, key).into())
+        Arc::new(self.certified_key(platform).into())
     }
 }
 

@@ -1,15 +1,19 @@
 //! What a server accepts, and who it is.
 
 use alloc::sync::Arc;
+use alloc::vec;
 use alloc::vec::Vec;
 
-use pqair_pki::{Certificate, Purpose};
+use pqair_pki::{Certificate, Purpose, UnixTime};
 use rustls::CommonState;
+use rustls::pki_types::CertificateDer;
 use rustls::server::danger::ClientCertVerifier;
-use rustls::server::{NoClientAuth, NoServerSessionStorage, ResolvesServerCert};
+use rustls::server::{NoClientAuth, NoServerSessionStorage, StoresServerSessions};
 
 use super::checker::Checker;
+use super::chooser::Chooser;
 use super::sessions::Sessions;
+use super::trust::parse;
 use crate::suite::{self, Suite};
 use crate::{Credentials, Error, Negotiated, Platform, Requests, ServerGroup, Trust};
 
@@ -20,10 +24,11 @@ pub struct ServerConfig {
     pub(crate) platform: &'static Platform,
     groups: Vec<&'static ServerGroup>,
     suites: Option<Vec<Suite>>,
-    credentials: Arc<Credentials>,
-    resolver: Arc<dyn ResolvesServerCert>,
+    credentials: Arc<[Credentials]>,
+    chooser: Arc<Chooser>,
     checker: Option<Arc<Checker>>,
-    sessions: Option<Arc<Sessions>>,
+    sessions: Option<Arc<dyn StoresServerSessions>>,
+    session_capacity: usize,
 }
 
 impl ServerConfig {
@@ -33,22 +38,34 @@ impl ServerConfig {
         groups: &[&'static ServerGroup],
         credentials: Credentials,
     ) -> Self {
+        let keys = vec![credentials.clone().certified_key(platform)];
         Self {
             platform,
             groups: groups.to_vec(),
             suites: None,
-            resolver: credentials.clone().resolver(platform),
-            credentials: Arc::new(credentials),
+            chooser: Arc::new(Chooser { keys, is_raw: false }),
+            credentials: Arc::new([credentials]),
             checker: None,
             sessions: None,
+            session_capacity: 0,
         }
+    }
+
+    /// Adds a certificate, such as one under another root. Each client is shown the one that best
+    /// fits the signature schemes and the CAs in its hello, and of equals the earliest.
+    pub fn with_alternative(self, credentials: Credentials) -> Self {
+        let keys = [&self.chooser.keys[..], &[credentials.clone().certified_key(self.platform)]];
+        let chooser = Arc::new(Chooser { keys: keys.concat(), is_raw: false });
+        let credentials = self.credentials.iter().cloned().chain([credentials]).collect();
+        Self { chooser, credentials, ..self }
     }
 
     /// Requires of every client a certificate that `trust` accepts. No session from before
     /// this resumes.
     pub fn with_client_trust(self, trust: Trust) -> Self {
-        let checker = Some(Arc::new(Checker { trust, platform: self.platform }));
-        let sessions = self.sessions.map(|it| Arc::new(it.emptied()));
+        let checker = Some(Arc::new(Checker::new(trust, self.platform)));
+        let emptied = |_| Arc::new(Sessions::new(self.session_capacity, self.platform)) as _;
+        let sessions = self.sessions.map(emptied);
         Self { checker, sessions, ..self }
     }
 
@@ -60,7 +77,24 @@ impl ServerConfig {
     /// Gives each client one ticket, and keeps the latest `sessions` for a day. Each takes about
     /// the size of the client's chain.
     pub fn with_resumption(self, sessions: usize) -> Self {
-        Self { sessions: Some(Arc::new(Sessions::new(sessions, self.platform))), ..self }
+        let kept = Arc::new(Sessions::new(sessions, self.platform));
+        Self { session_capacity: sessions, ..self.with_sessions(kept) }
+    }
+
+    /// Gives each client one ticket, and leaves the sessions to `sessions`. If any can date from
+    /// other trust, give each resumed client to [`recheck`](Self::recheck).
+    pub fn with_sessions(self, sessions: Arc<dyn StoresServerSessions>) -> Self {
+        Self { sessions: Some(sessions), ..self }
+    }
+
+    /// Its sessions, if it gives tickets.
+    pub fn sessions(&self) -> Option<&Arc<dyn StoresServerSessions>> {
+        self.sessions.as_ref()
+    }
+
+    /// The number that [`with_resumption`](Self::with_resumption) was given, or else zero.
+    pub fn session_capacity(&self) -> usize {
+        self.session_capacity
     }
 
     /// The same for rustls's own connections. Give each to [`negotiated`](Self::negotiated) before
@@ -72,11 +106,15 @@ impl ServerConfig {
     /// The same for one client, with what its hello asks and rustls would not heed.
     pub fn to_rustls_for(&self, requests: Requests) -> Result<Arc<rustls::ServerConfig>, Error> {
         let resolver = match requests.raw_public_key {
-            true => self.credentials.raw_key_resolver(self.platform)?,
-            false => self.resolver.clone(),
+            true => {
+                let keys = self.credentials.iter().map(|own| own.raw_key(self.platform));
+                Arc::new(Chooser { keys: keys.collect::<Result<_, _>>()?, is_raw: true })
+            }
+            false => self.chooser.clone(),
         };
+        let is_strong = self.credentials.iter().any(|own| own.is_strong);
         let groups = self.groups.iter().map(|&group| group as _).collect();
-        let suites = suite::ordered(self.suites.as_deref(), self.credentials.is_strong);
+        let suites = suite::accepted(self.suites.as_deref(), is_strong);
         let provider = self.platform.provider(&suites, groups)?;
         let checker: Arc<dyn ClientCertVerifier> = match &self.checker {
             Some(checker) => checker.clone(),
@@ -93,7 +131,7 @@ impl ServerConfig {
             Some(sessions) => sessions.clone(),
             None => Arc::new(NoServerSessionStorage {}),
         };
-        config.ignore_client_order = self.credentials.is_strong && self.suites.is_none();
+        config.ignore_client_order = is_strong && self.suites.is_none();
         config.send_tls13_tickets = self.sessions.is_some().into();
         Ok(Arc::new(config))
     }
@@ -103,6 +141,22 @@ impl ServerConfig {
     pub fn negotiated(&self, connection: &CommonState) -> Result<Negotiated, Error> {
         let find = |code| Some(*self.groups.iter().find(|it| it.code() == code)?.info());
         Negotiated::of(connection, self.checker.as_deref(), Purpose::Client, &find)
+    }
+
+    /// Whether it asks clients for a certificate.
+    pub fn has_client_trust(&self) -> bool {
+        self.checker.is_some()
+    }
+
+    /// Judges a chain whose owner has proved itself before, by this trust and today's date. Gives
+    /// the last second in which it is valid, and its CA unless it is pinned or none is needed.
+    pub fn recheck(
+        &self,
+        chain: &[CertificateDer<'_>],
+    ) -> Result<(UnixTime, Option<Certificate<'_>>), Error> {
+        let Some(checker) = &self.checker else { return Ok((UnixTime::NEVER, None)) };
+        let (end, anchor) = checker.recheck(chain, Purpose::Client)?;
+        Ok((end, anchor.map(parse).transpose()?))
     }
 
     /// The CA that vouched for the client of a finished handshake, unless it is pinned or anonymous.

@@ -77,16 +77,12 @@ impl Sessions {
     pub fn new(capacity: usize, platform: &'static Platform) -> Self {
         Self { capacity, platform, table: Lock::new(Table::default()) }
     }
-
-    /// Another store of the same size.
-    pub fn emptied(&self) -> Self {
-        Self::new(self.capacity, self.platform)
-    }
 }
 
 impl StoresServerSessions for Sessions {
     fn put(&self, ticket: Vec<u8>, state: Vec<u8>) -> bool {
-        let (since, state) = (self.platform.seconds(), state.into());
+        // rustls's vector may have twice the capacity that it needs.
+        let (since, state) = (self.platform.seconds(), Zeroizing::new(state).to_vec().into());
         let stored = self.table.with(|table| {
             table.issued += 1;
             table.by_age.insert(table.issued, ticket.clone());

@@ -15,7 +15,7 @@ use crate::Error;
 #[derive(Clone)]
 #[must_use]
 pub struct Trust {
-    anchors: Vec<CertificateDer<'static>>,
+    pub(crate) anchors: Vec<CertificateDer<'static>>,
     pins: Vec<CertificateDer<'static>>,
     pub(crate) verifiers: Vec<&'static dyn Verifier>,
     crls: Vec<Crl<'static>>,
@@ -91,7 +91,7 @@ impl Trust {
         Self { allows_classical: true, ..self }
     }
 
-    fn pin(&self, leaf: &CertificateDer<'_>) -> Option<&CertificateDer<'static>> {
+    pub(crate) fn pin(&self, leaf: &CertificateDer<'_>) -> Option<&CertificateDer<'static>> {
         self.pins.iter().find(|pin| pin[..] == leaf[..])
     }
 

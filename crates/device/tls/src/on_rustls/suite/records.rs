@@ -10,9 +10,9 @@ use rustls::crypto::cipher::{
 };
 use rustls::{ConnectionTrafficSecrets, ContentType, Error, ProtocolVersion};
 
-const TAG_LEN: usize = 16;
+const MAX_TAG_LEN: usize = 16;
 
-pub(super) struct Gcm(pub &'static dyn Aead);
+pub(super) struct Records(pub &'static dyn Aead);
 
 /// One direction of a connection.
 struct Direction {
@@ -21,7 +21,7 @@ struct Direction {
     iv: Iv,
 }
 
-impl Tls13AeadAlgorithm for Gcm {
+impl Tls13AeadAlgorithm for Records {
     fn encrypter(&self, key: AeadKey, iv: Iv) -> Box<dyn MessageEncrypter> {
         Box::new(Direction { cipher: self.0, key, iv })
     }
@@ -53,17 +53,18 @@ impl MessageEncrypter for Direction {
         let mut payload = PrefixedPayload::with_capacity(len);
         payload.extend_from_chunks(&message.payload);
         payload.extend_from_slice(&message.typ.to_array());
-        let (nonce, mut tag) = (Nonce::new(&self.iv, sequence).0, [0; TAG_LEN]);
+        let (nonce, mut tag) = (Nonce::new(&self.iv, sequence).0, [0; MAX_TAG_LEN]);
+        let tag = tag.get_mut(..self.cipher.tag_len()).ok_or(Error::EncryptError)?;
         self.cipher
-            .seal(self.key.as_ref(), &nonce, &make_tls13_aad(len), payload.as_mut(), &mut tag)
+            .seal(self.key.as_ref(), &nonce, &make_tls13_aad(len), payload.as_mut(), tag)
             .map_err(|_| Error::EncryptError)?;
-        payload.extend_from_slice(&tag);
+        payload.extend_from_slice(tag);
         let (kind, version) = (ContentType::ApplicationData, ProtocolVersion::TLSv1_2);
         Ok(OutboundOpaqueMessage::new(kind, version, payload))
     }
 
     fn encrypted_payload_len(&self, payload_len: usize) -> usize {
-        payload_len + 1 + TAG_LEN
+        payload_len + 1 + self.cipher.tag_len()
     }
 }
 
@@ -74,9 +75,9 @@ impl MessageDecrypter for Direction {
         sequence: u64,
     ) -> Result<InboundPlainMessage<'a>, Error> {
         let header = make_tls13_aad(message.payload.len());
-        let (text, tag) =
-            message.payload.split_last_chunk_mut::<TAG_LEN>().ok_or(Error::DecryptError)?;
-        let (nonce, len) = (Nonce::new(&self.iv, sequence).0, text.len());
+        let len = message.payload.len().wrapping_sub(self.cipher.tag_len());
+        let (text, tag) = message.payload.split_at_mut_checked(len).ok_or(Error::DecryptError)?;
+        let nonce = Nonce::new(&self.iv, sequence).0;
         self.cipher
             .open(self.key.as_ref(), &nonce, &header, text, tag)
             .map_err(|_| Error::DecryptError)?;

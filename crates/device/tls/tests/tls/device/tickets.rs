@@ -4,9 +4,11 @@ use pqair_crypto::kem::KemId::*;
 use pqair_crypto::signature::SignatureId::*;
 use pqair_pki::host::SystemRandom;
 use pqair_pki::{Clock, Policy, UnixTime};
+use pqair_storage::Slot;
+use pqair_testkit::Flash;
 use pqair_time::{Duration, Instant, StateMachine};
 use pqair_tls::ServerConfig;
-use pqair_tls::device::{Config, Error, Event, Trust, ticket_store_len};
+use pqair_tls::device::{Client, Config, Error, Event, Trust, ticket_store_len};
 
 use super::support::*;
 use crate::support::{Pki, START, after, credentials as host_credentials};
@@ -129,5 +131,65 @@ fn a_client_that_restarts_resumes_and_judges_by_the_date_as_it_is_then() {
         let mut late = Pair::new(device, &server);
         late.now += Duration::from_secs(3601);
         assert!(late.run().is_err() && !late.events.contains(&Event::Connected));
+    }
+}
+
+/// A device after a reset, which has only its flash.
+fn boot(config: Config<'static>, flash: &mut Flash) -> Client<'static> {
+    let mut device = client(config, 20_000, &[]);
+    device.load_ticket(flash, Slot(0)).unwrap();
+    device
+}
+
+#[test]
+fn a_connection_costs_one_record_in_flash_and_an_unchanged_ticket_none() {
+    let pki = Pki::of(Ed25519);
+    let (config, server) = (pki.device(&[X25519]), pki.server(&[X25519]).with_resumption(4));
+    let flash = &mut Flash::new(2, 160);
+    for (is_resumed, erases) in [(false, 1), (true, 3), (true, 5)] {
+        let device = boot(config, flash);
+        device.save_ticket(flash, Slot(0)).unwrap();
+        let pair = Pair::connected(device, &server);
+        (0..2).for_each(|_| pair.client.save_ticket(flash, Slot(0)).unwrap());
+        assert_eq!((pair.negotiated().resumed, flash.erases), (is_resumed, erases));
+    }
+}
+
+#[test]
+fn a_device_that_loses_power_at_any_byte_has_a_whole_ticket_or_none_and_gets_back_on() {
+    let pki = Pki::of(Ed25519);
+    let (config, server) = (pki.device(&[X25519]), pki.server(&[X25519]).with_resumption(10_000));
+    let mut before = Flash::new(2, 160);
+    let first = Pair::connected(boot(config, &mut before), &server).client;
+    first.save_ticket(&mut before, Slot(0)).unwrap();
+    let mut spent = boot(config, &mut before);
+    with_resources(|resources| spent.compute(resources));
+    spent.poll_transmit(&mut [0; 10], Instant::ZERO).unwrap();
+    let second = Pair::connected(boot(config, &mut before), &server).client;
+    assert!(second.negotiated().unwrap().resumed && spent.ticket().is_empty());
+
+    let blank = Flash::new(2, 160);
+    for (before, old, device) in [
+        (&blank, &[][..], &first),
+        (&before, first.ticket(), &second),
+        (&before, first.ticket(), &spent),
+    ] {
+        let (mut found, mut is_cut) = (Vec::new(), true);
+        while is_cut {
+            let mut flash = before.clone();
+            flash.cut_power_after(found.len());
+            let saved = device.save_ticket(&mut flash, Slot(0));
+            is_cut = flash.is_off();
+            assert_eq!(saved.is_err(), is_cut);
+            flash.restore_power();
+            let rebooted = boot(config, &mut flash);
+            found.push(rebooted.ticket().to_vec());
+            Pair::connected(rebooted, &server).client.save_ticket(&mut flash, Slot(0)).unwrap();
+            assert!(Pair::connected(boot(config, &mut flash), &server).negotiated().resumed);
+        }
+        assert!(found.len() > 300);
+        found.dedup();
+        assert_eq!(found.last().unwrap(), device.ticket());
+        assert!(found.len() == 1 || found == [old, device.ticket()]);
     }
 }
