@@ -77,7 +77,7 @@ impl Application for Bridge {
         match (request.code(), self) {
             (Code::POST | Code::PUT, Self::ToBroker { publisher, .. }) => {
                 tracing::info!("{line}");
-                publisher.publish_request(peer, request, move |outcome| match outcome {
+                publisher.publish_request(peer, request, None, move |outcome| match outcome {
                     Ok(topic) => {
                         tracing::info!(topic, "{name}: published under {topic}");
                         reply.send(Code::CHANGED, echo);

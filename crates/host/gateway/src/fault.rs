@@ -36,6 +36,9 @@ pub enum Fault {
     /// It passed [`Limits::grace`](crate::tls::Limits::grace) when too many were under way.
     #[error("its handshake gave way to a newer one")]
     Crowded,
+    /// Too many were under way, and [`Limits::waiting`](crate::tls::Limits::waiting) others waited.
+    #[error("too many handshakes are under way or waiting")]
+    QueueFull,
     /// A limit on connections has been reached.
     #[error("the gateway has too many connections, in all or of its identity")]
     Full,
@@ -45,6 +48,15 @@ pub enum Fault {
     /// Its identity is another device's.
     #[error(transparent)]
     Identity(#[from] DomainError),
+    /// After a reload, it is no longer who it was when it connected.
+    #[error("the new settings give it another identity")]
+    IdentityChanged,
+    /// Its identity was given to [`Server::disconnect`](crate::tls::Server::disconnect).
+    #[error("its identity has been cut off")]
+    CutOff,
+    /// The gateway is draining. That is told to the device, and neither logged nor reported.
+    #[error("the gateway is shutting down")]
+    ShuttingDown,
     /// The device broke a rule of MQTT.
     #[error(transparent)]
     Mqtt(mqtt::Error),
@@ -129,7 +141,11 @@ impl Fault {
             Self::Slow => "slow",
             Self::Idle => "idle",
             Self::Crowded => "crowded",
+            Self::QueueFull => "queue_full",
             Self::Full => "full",
+            Self::IdentityChanged => "identity_changed",
+            Self::CutOff => "cut_off",
+            Self::ShuttingDown => "shutting_down",
             Self::OutOfFiles(_) => "out_of_files",
             Self::Identity(_) => "identity_taken",
             Self::Mqtt(mqtt::Error::TooLarge(_)) | Self::Oversized(_) => "too_large",
@@ -151,6 +167,7 @@ impl Fault {
         match self {
             Self::Oversized(_) | Self::Mqtt(mqtt::Error::TooLarge(_)) => "; see --max-packet",
             Self::Full => "; see --max-connections and --max-per-identity",
+            Self::QueueFull => "; see --max-handshakes",
             Self::OutOfFiles(_) => "; raise it with ulimit -n",
             Self::Identity(_) | Self::Edhoc(Declined, Some(_)) => ONE_DOMAIN_ADVICE,
             Self::Tls(pqair_tls::Error::Certificate { cause, .. })
@@ -168,17 +185,23 @@ impl Fault {
 
     /// What the device is told, if it speaks MQTT.
     pub(crate) fn reason(&self) -> Reason {
+        use pqair_tls::Error::{Certificate, Expired, NoCertificate};
         match self {
             Self::Idle => Reason::KEEP_ALIVE_TIMEOUT,
-            Self::Full | Self::OutOfFiles(_) => Reason::BUSY,
-            Self::Tls(pqair_tls::Error::Expired(_)) | Self::Identity(_) => Reason::NOT_AUTHORIZED,
+            Self::Full | Self::OutOfFiles(_) | Self::Crowded => Reason::BUSY,
+            Self::Tls(Expired(_) | Certificate { .. } | NoCertificate)
+            | Self::Identity(_)
+            | Self::IdentityChanged
+            | Self::CutOff => Reason::NOT_AUTHORIZED,
             Self::Mqtt(mqtt::Error::Malformed) => Reason::MALFORMED,
             Self::Mqtt(mqtt::Error::TooLarge(_) | mqtt::Error::TooLong) => Reason::TOO_LARGE,
             Self::Mqtt(mqtt::Error::BadTopic) => Reason::BAD_TOPIC,
             Self::Mqtt(mqtt::Error::BadFilter) => Reason::BAD_FILTER,
             Self::Mqtt(_) => Reason::PROTOCOL_ERROR,
             Self::Refused(reason) => *reason,
-            Self::NoBroker | Self::Broker(_) | Self::Dropped => Reason::UNAVAILABLE,
+            Self::NoBroker | Self::Broker(_) | Self::Dropped | Self::ShuttingDown => {
+                Reason::UNAVAILABLE
+            }
             _ => Reason::UNSPECIFIED,
         }
     }

@@ -5,16 +5,21 @@
 //! [`Connection`] is the blocking client.
 
 mod broker;
+mod dialect;
 mod dialer;
 mod namespace;
 mod publisher;
 mod relay;
 mod request;
+mod responses;
+mod upstream;
 
 pub use broker::Broker;
 pub(crate) use dialer::Dialer;
 pub use pqair_host::mqtt::{Connection, ConnectionError, Login, random_client_id};
-pub use publisher::{PublishError, Publisher};
+pub use publisher::{Gauges, PublishError, Publisher};
 #[doc(hidden)]
 pub use relay::Relay;
-pub(crate) use relay::refusal;
+pub(crate) use relay::{Dropped, refusal};
+pub(crate) use responses::Responses;
+pub(crate) use upstream::Upstream;

@@ -3,11 +3,9 @@
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 /// An IPv4 address, or the /64 of an IPv6 address, since one host may have all of that.
-#[allow(dead_code)]
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Source(IpAddr);
 
-#[allow(dead_code)]
 impl Source {
     pub(crate) fn of(address: SocketAddr) -> Self {
         Self(match address.ip().to_canonical() {

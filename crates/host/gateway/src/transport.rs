@@ -1,17 +1,22 @@
 //! A TCP connection, with or without TLS, and its two buffers.
 
-use std::collections::VecDeque;
 use std::future::poll_fn;
-use std::io::{self, ErrorKind, IoSlice, Read, Write};
+use std::io::{self, ErrorKind};
+use std::mem::MaybeUninit;
 use std::net::Shutdown;
+use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use pqair_host::tls::StreamError;
 use pqair_pki::UnixTime;
 use pqair_tls::mqtt::{self, packet_len};
-use pqair_tls::{MAX_RECORD_LEN, Requests, rustls};
+use pqair_tls::rustls::CommonState;
+use pqair_tls::rustls::pki_types::CertificateDer;
+use pqair_tls::{ClientConfig, Connection, Negotiated, Role};
 use socket2::SockRef;
+use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::TcpStream;
+use tokio::sync::Semaphore;
 use zeroize::Zeroizing;
 
 use crate::runtime::Workers;
@@ -19,14 +24,11 @@ use crate::runtime::Workers;
 /// Nothing more is taken for a peer that has this much waiting for it.
 const HIGH_WATER: usize = 32 << 10;
 const CHUNK_LEN: usize = 16 << 10;
-/// What an empty buffer may keep.
-const RESTING_LEN: usize = 512;
-/// Reads in one turn of a worker: more than the longest flight takes.
-const HANDSHAKE_READS: usize = 64;
 
-pub(crate) struct Transport {
-    socket: NonBlocking,
-    tls: Option<Box<rustls::Connection>>,
+/// An idle one holds no buffer. `R` says which end of TLS is ours.
+pub(crate) struct Transport<R: Role = ClientConfig> {
+    socket: TcpStream,
+    tls: Option<Box<Connection<R, Vec<u8>>>>,
     /// The last second in which the peer's chain is valid.
     pub valid_until: UnixTime,
     /// Whether the peer has sent its last byte.
@@ -37,68 +39,47 @@ pub(crate) struct Transport {
     /// Goes before `outbox`, and is then wiped: a CONNECT may hold a password.
     pub opening: Zeroizing<Vec<u8>>,
     pub outbox: Vec<u8>,
+    /// Whether to leave out `close_notify`, so that the end cannot pass for success.
+    pub ends_abruptly: bool,
     /// Whether we have sent our last byte, or can send no more.
     mute: bool,
 }
 
-impl Transport {
-    pub(crate) fn new(socket: TcpStream, tls: Option<rustls::Connection>) -> Self {
+impl<R: Role> Transport<R> {
+    pub(crate) fn new(socket: TcpStream, tls: Option<Connection<R, Vec<u8>>>) -> Self {
         // Without this, the last segment of a flight waits for an acknowledgement.
         let _ = socket.set_nodelay(true);
-        let socket = NonBlocking(socket, VecDeque::new());
-        let (tls, valid_until) = (tls.map(Box::new), UnixTime::NEVER);
-        let (inbox, opening, outbox) = Default::default();
         Self {
             socket,
-            tls,
-            valid_until,
+            tls: tls.map(Box::new),
+            valid_until: UnixTime::NEVER,
             ended: false,
-            inbox,
+            inbox: Vec::new(),
             taken: 0,
-            opening,
-            outbox,
+            opening: Zeroizing::default(),
+            outbox: Vec::new(),
+            ends_abruptly: false,
             mute: false,
         }
     }
 
-    /// Waits for a client's hello, and has `serve` make the connection that answers it.
-    pub(crate) async fn accept(
-        socket: TcpStream,
-        serve: impl FnOnce(Requests) -> Result<rustls::ServerConnection, pqair_tls::Error>,
-    ) -> Result<Self, pqair_tls::Error> {
-        let mut hello = Vec::new();
-        // A longer hello is no small device's. After a failure, the handshake's own read fails too.
-        let requests = loop {
-            match socket.readable().await.and_then(|()| read_more(&socket, &mut hello)) {
-                Ok(1..) if hello.len() <= MAX_RECORD_LEN => {
-                    if let Some(requests) = Requests::of(&hello) {
-                        break requests;
-                    }
-                }
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-                _ => break Requests::default(),
-            }
-        };
-        let mut transport = Self::new(socket, Some(serve(requests)?.into()));
-        transport.socket.1 = hello.into();
-        Ok(transport)
-    }
-
-    /// Runs the handshake on `workers`, and then has `accept` judge the peer there. What rustls
-    /// still has to send, such as the next ticket, goes only to a peer that is accepted. After any
-    /// other failure there may be an alert to send.
+    /// Runs the handshake on `workers`, and then has `accept` judge the peer there. Each step first
+    /// takes one of `turns`. What TLS still has to send, such as the next ticket, goes only to a
+    /// peer that is accepted. After any other failure there may be an alert to send.
     pub(crate) async fn handshake<T: Send + 'static, E: From<StreamError> + Send + 'static>(
         mut self,
         workers: &Workers,
-        accept: impl Fn(&rustls::Connection) -> Result<T, E> + Clone + Send + 'static,
-    ) -> (Self, Result<T, E>) {
+        turns: &Semaphore,
+        accept: impl Fn(&CommonState, Negotiated) -> Result<T, E> + Clone + Send + 'static,
+    ) -> (Self, Result<T, E>)
+    where
+        Self: Send + 'static,
+    {
         loop {
-            if self.socket.1.is_empty() {
-                // If this fails, so does the read.
-                let _ =
-                    poll_fn(|cx| (self.poll_flush(cx), self.socket.0.poll_read_ready(cx)).1).await;
+            if let Err(error) = poll_fn(|cx| self.poll_record(cx)).await {
+                return (self, Err(error.into()));
             }
-            let accept = accept.clone();
+            let (_turn, accept) = (turns.acquire().await, accept.clone());
             let outcome;
             (outcome, self) = workers.run(move || (self.advance_handshake(accept), self)).await;
             if let Some(outcome) = outcome.transpose() {
@@ -107,23 +88,42 @@ impl Transport {
         }
     }
 
+    /// Sends what waits, and reads until TLS has a whole record.
+    fn poll_record(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), StreamError>> {
+        let _ = self.poll_flush(cx);
+        while !self.tls.as_ref().is_some_and(|tls| tls.has_record()) {
+            if self.ended {
+                return Poll::Ready(Err(StreamError::Closed));
+            }
+            ready!(self.poll_receive(cx))?;
+        }
+        Poll::Ready(Ok(()))
+    }
+
     fn advance_handshake<T, E: From<StreamError>>(
         &mut self,
-        accept: impl Fn(&rustls::Connection) -> Result<T, E>,
+        accept: impl Fn(&CommonState, Negotiated) -> Result<T, E>,
     ) -> Result<Option<T>, E> {
-        for _ in 0..HANDSHAKE_READS {
-            if !self.try_fill()? {
-                break;
+        let decrypted = self.decrypt();
+        let Some(tls) = &mut self.tls else { return Ok(None) };
+        let verdict = match (decrypted, tls.negotiated()) {
+            (Ok(()), None) => None,
+            (Err(error), _) if tls.state().is_handshaking() => return Err(error.into()),
+            (Err(error), _) => Some(Err(error.into())),
+            (Ok(()), Some(negotiated)) => {
+                self.valid_until = negotiated.valid_until;
+                tls.release_config();
+                Some(accept(tls.state(), negotiated))
             }
-            if let Some(finished) = self.tls.as_ref().filter(|tls| !tls.is_handshaking()) {
-                return accept(finished).map(Some).inspect_err(|_| self.cut());
-            }
-            if self.ended {
-                return Err(StreamError::Closed.into());
-            }
-            self.try_flush();
-        }
-        Ok(None)
+        };
+        let accepted = verdict.transpose().inspect_err(|_| self.cut())?;
+        self.try_flush();
+        Ok(accepted)
+    }
+
+    /// The certificates that the peer has proved, now or in the session that it resumed.
+    pub(crate) fn peer_chain(&self) -> &[CertificateDer<'static>] {
+        self.tls.as_ref().and_then(|tls| tls.state().peer_certificates()).unwrap_or_default()
     }
 
     /// Fails once the peer's chain has expired.
@@ -167,53 +167,37 @@ impl Transport {
         if was_congested && !self.is_congested() {
             return Poll::Ready(Ok(()));
         }
-        while reads && !self.ended {
-            ready!(self.socket.0.poll_read_ready(cx))?;
-            if self.try_fill()? {
-                return Poll::Ready(Ok(()));
-            }
+        self.inbox.drain(..std::mem::take(&mut self.taken));
+        free_if_empty(&mut self.inbox);
+        if !reads || self.ended {
+            return Poll::Pending;
         }
-        Poll::Pending
+        ready!(self.poll_receive(cx))?;
+        Poll::Ready(self.decrypt())
     }
 
-    /// The same until there are bytes to take, or the peer has ended.
-    pub(crate) fn poll_until_input(
-        &mut self,
-        cx: &mut Context<'_>,
-    ) -> Poll<Result<(), StreamError>> {
-        while self.unread().is_empty() && !self.ended {
-            ready!(self.poll_progress(cx, true))?;
-        }
+    /// Reads once.
+    fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let len = ready!(poll_chunk(&mut self.socket, cx, |bytes| match &mut self.tls {
+            Some(tls) => tls.receive_all(bytes),
+            None => self.inbox.extend_from_slice(bytes),
+        }))?;
+        self.ended = len == 0;
         Poll::Ready(Ok(()))
     }
 
-    /// Reads once. Returns false if there was nothing to read.
-    fn try_fill(&mut self) -> Result<bool, StreamError> {
-        self.inbox.drain(..std::mem::take(&mut self.taken));
-        let read = match &mut self.tls {
-            Some(tls) => tls.read_tls(&mut self.socket),
-            None => read_more(&self.socket.0, &mut self.inbox),
-        };
-        match read {
-            Ok(len) => self.ended = len == 0,
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                shrink_if_empty(&mut self.inbox);
-                return Ok(false);
-            }
-            Err(error) if error.kind() == ErrorKind::ConnectionReset => self.ended = true,
-            Err(error) => return Err(error.into()),
+    /// Deals with the records that have been read.
+    fn decrypt(&mut self) -> Result<(), StreamError> {
+        if let Some(tls) = &mut self.tls {
+            tls.compute_all(&mut self.inbox)?;
+            self.ended |= tls.peer_closed();
         }
-        self.ended |= match self.tls.as_deref_mut() {
-            Some(rustls::Connection::Client(tls)) => decrypt(tls, &mut self.inbox)?,
-            Some(rustls::Connection::Server(tls)) => decrypt(tls, &mut self.inbox)?,
-            None => false,
-        };
-        Ok(true)
+        Ok(())
     }
 
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         while !self.try_flush() {
-            self.mute |= ready!(self.socket.0.poll_write_ready(cx)).is_err();
+            self.mute |= ready!(self.socket.poll_write_ready(cx)).is_err();
         }
         Poll::Ready(())
     }
@@ -232,19 +216,23 @@ impl Transport {
         if self.mute {
             self.outbox.clear();
         }
-        shrink_if_empty(&mut self.outbox);
+        free_if_empty(&mut self.outbox);
         true
     }
 
     fn write_some(&mut self) -> io::Result<usize> {
         let next = if self.opening.is_empty() { &mut self.outbox } else { &mut *self.opening };
         let len = match &mut self.tls {
-            Some(tls) if tls.wants_write() => return tls.write_tls(&mut self.socket),
-            // rustls would keep a copy, and send it before the peer has been accepted.
-            Some(tls) if tls.is_handshaking() => 0,
+            Some(tls) if !tls.outgoing().is_empty() => {
+                return self.socket.try_write(tls.outgoing()).inspect(|len| tls.sent(*len));
+            }
             _ if next.is_empty() => 0,
-            Some(tls) => tls.writer().write(&next[..next.len().min(CHUNK_LEN)])?,
-            None => self.socket.write(next)?,
+            Some(tls) => {
+                let chunk = &next[..next.len().min(CHUNK_LEN)];
+                // Once TLS has failed, its alert was the last thing to send.
+                tls.write(chunk).map_or(0, |()| chunk.len())
+            }
+            None => self.socket.try_write(next)?,
         };
         next.drain(..len);
         if self.opening.is_empty() {
@@ -253,10 +241,10 @@ impl Transport {
         Ok(len)
     }
 
-    /// Sends nothing more, not even `close_notify`, so the peer knows that this is no orderly end.
-    pub(crate) fn cut(&mut self) {
+    /// Sends nothing more.
+    fn cut(&mut self) {
         self.mute = true;
-        let _ = SockRef::from(&self.socket.0).shutdown(Shutdown::Write);
+        let _ = SockRef::from(&self.socket).shutdown(Shutdown::Write);
     }
 
     /// Sends what is left, and reads on to the peer's end: a socket that is closed with bytes
@@ -264,17 +252,14 @@ impl Transport {
     pub(crate) async fn close(&mut self) {
         poll_fn(|cx| {
             if !self.mute && self.poll_flush(cx).is_ready() {
-                let sound = self.tls.iter_mut().filter(|tls| !tls.is_handshaking());
-                sound.for_each(|tls| tls.send_close_notify());
+                // This fails if TLS is not open, or has been closed already.
+                self.tls.iter_mut().filter(|_| !self.ends_abruptly).for_each(|it| drop(it.close()));
                 if self.poll_flush(cx).is_ready() {
                     self.cut();
                 }
             }
             while !self.ended {
-                let read = ready!(self.socket.0.poll_read_ready(cx));
-                let read = read.and_then(|()| self.socket.read(&mut [0; CHUNK_LEN]));
-                self.ended =
-                    read.map_or_else(|it| it.kind() != ErrorKind::WouldBlock, |len| len == 0);
+                self.ended = !matches!(ready!(poll_chunk(&mut self.socket, cx, |_| ())), Ok(1..));
             }
             if self.mute { Poll::Ready(()) } else { Poll::Pending }
         })
@@ -282,51 +267,23 @@ impl Transport {
     }
 }
 
-/// Deals with the records that have been read. Returns whether the peer has closed.
-fn decrypt<Side>(
-    tls: &mut rustls::ConnectionCommon<Side>,
-    plaintext: &mut Vec<u8>,
-) -> Result<bool, pqair_tls::Error> {
-    let (state, start) = (tls.process_new_packets()?, plaintext.len());
-    plaintext.resize(start + state.plaintext_bytes_to_read(), 0);
-    tls.reader().read_exact(&mut plaintext[start..]).map_err(|_| pqair_tls::Error::NotOpen)?;
-    Ok(state.peer_has_closed())
+/// Reads once, hands the bytes to `take`, and gives their number: zero once the peer has gone.
+pub(crate) fn poll_chunk(
+    socket: &mut TcpStream,
+    cx: &mut Context<'_>,
+    take: impl FnOnce(&[u8]),
+) -> Poll<io::Result<usize>> {
+    let mut space = [const { MaybeUninit::uninit() }; CHUNK_LEN];
+    let mut chunk = ReadBuf::uninit(&mut space);
+    match ready!(Pin::new(socket).poll_read(cx, &mut chunk)) {
+        Err(error) if error.kind() != ErrorKind::ConnectionReset => return Poll::Ready(Err(error)),
+        _ => take(chunk.filled()),
+    }
+    Poll::Ready(Ok(chunk.filled().len()))
 }
 
-fn read_more(socket: &TcpStream, bytes: &mut Vec<u8>) -> io::Result<usize> {
-    let mut chunk = [0; CHUNK_LEN];
-    socket.try_read(&mut chunk).inspect(|len| bytes.extend(&chunk[..*len]))
-}
-
-fn shrink_if_empty(buffer: &mut Vec<u8>) {
+fn free_if_empty(buffer: &mut Vec<u8>) {
     if buffer.is_empty() {
-        buffer.shrink_to(RESTING_LEN);
-    }
-}
-
-/// A socket as rustls takes it, on any thread, and what was read from it ahead.
-struct NonBlocking(TcpStream, VecDeque<u8>);
-
-impl Read for NonBlocking {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.1.is_empty() {
-            self.1.shrink_to_fit();
-            return self.0.try_read(buffer);
-        }
-        self.1.read(buffer)
-    }
-}
-
-impl Write for NonBlocking {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.try_write(bytes)
-    }
-
-    fn write_vectored(&mut self, records: &[IoSlice<'_>]) -> io::Result<usize> {
-        self.0.try_write_vectored(records)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        *buffer = Vec::new();
     }
 }

@@ -40,6 +40,9 @@ pub struct Args {
     /// The CAs that may vouch for the server
     #[arg(long, value_name = "FILE")]
     ca: Option<PathBuf>,
+    /// Keep the ticket or context in this directory, as a device would in flash, and go on from it
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
     #[command(flatten)]
     trust: TrustFlags,
     #[command(flatten)]
@@ -69,6 +72,9 @@ impl Args {
             return Err(Failure::refused(format!(
                 "{scheme}:// has no certificates, so it takes no --pin, --crl or --allow-classical"
             )));
+        }
+        if self.state.is_some() && matches!(scheme, "mqtt" | "ble") {
+            return Err(Failure::refused("--state is for coap://, tls:// and mqtts://"));
         }
         if self.mqtt.asks_for_mqtt() && !matches!(scheme, "mqtt" | "mqtts") {
             return Err(Failure::refused("topics, logins and wills are for mqtt:// and mqtts://"));

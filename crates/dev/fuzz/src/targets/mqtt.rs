@@ -54,12 +54,14 @@ fn relay(input: &[u8]) {
     let peer = Peer::new(b"claims", Some(b"7"), None);
     let (mut all, mut to_broker, mut to_device) = (packets(input), Vec::new(), Vec::new());
     let Some(first) = all.next() else { return };
-    let Ok(Packet::Connect(version, _)) = Packet::parse(first, Version::V311) else { return };
+    // The relay reads MQTT 3.1 and a bridge's level as 3.1.1.
+    let is_5 = matches!(Packet::parse(first, Version::V5), Ok(Packet::Connect(Version::V5, _)));
+    let version = if is_5 { Version::V5 } else { Version::V311 };
     let opened = Relay::open(first, &broker, Some(&peer), MAX_PACKET_LEN, &mut to_broker);
     let Some(mut relay) = accepted(opened) else { return };
     for packet in all {
         accepted(relay.downward(packet, &mut to_device, &mut to_broker));
-        accepted(relay.upward(packet, &mut to_broker));
+        accepted(relay.upward(packet, &mut to_broker, &mut to_device));
     }
     let home = broker.home(&peer) + "/";
     for packet in packets(&to_broker).flat_map(|it| Packet::parse(it, version)) {
@@ -86,6 +88,7 @@ fn seeds() -> Vec<Vec<u8>> {
         "100d 00044d515454 0402003c 000161 20020000 3206000174000178 82080001 0003612f23 01 e000",
         "1018 00044d515454 0506003c 0322000a 000161 00 000177 000178 2003000000 \
          320e000174000107 08000172 230001 78 8210000100 000a2473686172652f672f23 01",
+        "100f 00064d5149736470 83c2003c 000161 20020100 8a080001 0003612f23 01",
         "20020000 40020001 9003000201 30040001 7478 d000",
         "2006000003 13001e 400400010000 9004000200 01 b004000300 00 e00100",
     ]

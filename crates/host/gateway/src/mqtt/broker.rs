@@ -12,16 +12,26 @@ pub struct Broker {
     root: String,
     pub(crate) confines: bool,
     pub(super) version: Version,
+    pub(super) connections: usize,
 }
 
 impl Broker {
     /// The topic under which each device has its own, unless another is given.
     pub const DEFAULT_ROOT: &str = "devices";
+    /// The most connections of a [`Publisher`](super::Publisher), unless another number is given.
+    pub const DEFAULT_CONNECTIONS: usize = 16;
 
     /// A broker at which each device is confined to `devices/IDENTITY/`.
     pub fn new(remote: Remote) -> Self {
         let root = format!("{}/", Self::DEFAULT_ROOT);
-        Self { remote, login: None, root, confines: true, version: Version::V5 }
+        let connections = Self::DEFAULT_CONNECTIONS;
+        Self { remote, login: None, root, confines: true, version: Version::V5, connections }
+    }
+
+    /// The most connections that a [`Publisher`](super::Publisher) opens to it, at least one.
+    #[must_use]
+    pub fn with_connections(self, most: usize) -> Self {
+        Self { connections: most.max(1), ..self }
     }
 
     /// The version in which a [`Publisher`](super::Publisher) speaks to it, in place of 5. In 3.1.1

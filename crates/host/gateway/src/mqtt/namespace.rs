@@ -19,6 +19,10 @@ impl Namespace {
         Self { identity: identity.to_owned(), prefix: format!("{home}/") }
     }
 
+    pub(super) fn identity(&self) -> &str {
+        &self.identity
+    }
+
     /// The most that a topic grows by.
     pub(super) fn growth(&self) -> usize {
         self.prefix.len()

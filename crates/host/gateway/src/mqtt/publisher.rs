@@ -1,40 +1,29 @@
 //! Publishing for devices that do not speak MQTT themselves.
 
-use std::collections::HashMap;
-use std::future::poll_fn;
-use std::time::{Duration, Instant};
-use std::{io, thread};
+mod lane;
+mod pool;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{fmt, io, thread};
 
 use pqair_edhoc::coap::Content;
-use pqair_host::mqtt::append;
+use pqair_host::Peer;
 use pqair_host::text::escape;
-use pqair_host::tls::StreamError;
-use pqair_host::{Peer, clock};
-use pqair_tls::mqtt::{
-    self, Client, Connect, Event, Message, PacketId, Properties, QoS, Reason, Version,
-};
+use pqair_tls::mqtt::{self, Reason};
 use tokio::runtime::{Builder, Handle};
-use tokio::sync::mpsc::{self, Receiver, Sender};
-use tokio::time::timeout;
+use tokio::sync::mpsc::{self, UnboundedSender};
+use tokio::sync::oneshot;
+use tokio::time::Instant;
 
 use super::request::RequestProperties;
-use super::{Broker, ConnectionError, Dialer, random_client_id};
+use super::{Broker, Dialer};
 use crate::runtime::Workers;
-use crate::transport::Transport;
 
-/// How many messages may wait for the broker.
-const QUEUE_LEN: usize = 1024;
-/// How many more may be under way: as many as the client lets await their answers.
-const WINDOW: usize = 16;
-/// After a hang-up, messages go one at a time for this long. If one device's messages are the
-/// cause, no other's are then caught behind them.
-const CAUTION: Duration = Duration::from_secs(60);
-/// A broker may hang up on a topic of many levels, and all devices share the connection.
+/// How many messages may wait for their turn.
+const QUEUE_LEN: usize = 4096;
+/// A broker may hang up on a topic of many levels, and devices share the connections.
 const MAX_PATH_LEN: usize = 32;
-/// An idle connection is ended well within its keep-alive, and so needs no pings.
-const IDLE: Duration = Duration::from_secs(30);
-/// Bounds a packet from the broker, which sends only answers.
-const MAX_PACKET_LEN: usize = 64 << 10;
 
 /// Why a message is not known to have reached the broker.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -66,9 +55,29 @@ pub enum PublishError {
     Unfit(mqtt::Error),
 }
 
+impl PublishError {
+    fn stopped() -> Self {
+        Self::Unavailable("the gateway is shutting down".into())
+    }
+}
+
+/// What a [`Publisher`] holds at one moment.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Gauges {
+    /// Messages that wait for their turn.
+    pub waiting: usize,
+    /// Messages that have been sent, and not yet acknowledged.
+    pub in_flight: usize,
+    /// Open connections to the broker.
+    pub connections: usize,
+}
+
 type Done = Box<dyn FnOnce(Result<&str, PublishError>) + Send>;
+type Probe = oneshot::Sender<Result<(), PublishError>>;
 
 struct Job {
+    identity: String,
     topic: String,
     payload: Vec<u8>,
     properties: RequestProperties,
@@ -82,15 +91,35 @@ impl Job {
     }
 }
 
-/// Publishes at QoS 1 over one connection, from a task that ends when this is dropped. The task is
-/// on the current tokio runtime, or on a thread of its own if there is none.
+enum Order {
+    Publish(Job),
+    Check(Probe),
+    /// There is a new dialer.
+    Reload,
+    /// The sender is dropped once all is done.
+    Drain(oneshot::Sender<()>),
+}
+
+/// What a publisher shares with its task.
+struct State {
+    dialer: Arc<Dialer>,
+    gauges: Gauges,
+}
+
+fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Publishes at QoS 1, from a task that ends when this and its clones are dropped. The task is on
+/// the current tokio runtime, or on a thread of its own if there is none.
 ///
-/// It sends no message twice. One that was under way when the connection ended fails as
-/// [`Unavailable`](PublishError::Unavailable), and may have arrived.
-#[derive(Debug)]
+/// It opens more connections while the broker's limit on one holds messages back. Those of one
+/// identity reach the broker in order. It sends no message twice: one that was under way when its
+/// connection ended fails as [`Unavailable`](PublishError::Unavailable), and may have arrived.
+#[derive(Clone)]
 pub struct Publisher {
-    broker: Box<Broker>,
-    jobs: Sender<Job>,
+    state: Arc<Mutex<State>>,
+    orders: UnboundedSender<Order>,
 }
 
 impl Publisher {
@@ -106,21 +135,17 @@ impl Publisher {
     }
 
     fn spawn(broker: Broker, patience: Duration, may_fall_back: bool) -> io::Result<Self> {
-        let (jobs, queue) = mpsc::channel(QUEUE_LEN);
-        let task = Task {
-            dialer: Dialer::new(broker.clone(), Workers::new(1)),
-            patience,
-            client_id: random_client_id().map_err(io::Error::other)?,
-            may_fall_back,
-            last_hang_up: None,
-        };
+        let dialer = Dialer::new(broker, Workers::new(1)).with_fallback(may_fall_back).into();
+        let state = Arc::new(Mutex::new(State { dialer, gauges: Gauges::default() }));
+        let (orders, queue) = mpsc::unbounded_channel();
+        let task = pool::run(state.clone(), queue, patience);
         if let Ok(runtime) = Handle::try_current() {
-            runtime.spawn(task.run(queue));
+            runtime.spawn(task);
         } else {
             let runtime = Builder::new_current_thread().enable_all().build()?;
-            thread::Builder::new().spawn(move || runtime.block_on(task.run(queue)))?;
+            thread::Builder::new().spawn(move || runtime.block_on(task))?;
         }
-        Ok(Self { broker: broker.into(), jobs })
+        Ok(Self { state, orders })
     }
 
     /// Publishes under the peer's [home](Broker::home), with each segment of `path` escaped into
@@ -137,19 +162,54 @@ impl Publisher {
 
     /// The same for a CoAP request. Each argument of its query becomes a user property `query`.
     /// Its content format becomes one called `content-format`, and the content type if that is a
-    /// common one.
+    /// common one. `id` becomes one called `id`, by which a back end can tell a repeated message.
     pub fn publish_request(
         &self,
         peer: &Peer,
         request: &Content<'_>,
+        id: Option<&str>,
         done: impl FnOnce(Result<&str, PublishError>) + Send + 'static,
     ) {
-        match RequestProperties::of(request) {
+        match RequestProperties::of(request, id) {
             Ok(properties) => {
                 self.queue(peer, request.path(), request.payload(), properties, Box::new(done))
             }
             Err(error) => done(Err(error)),
         }
+    }
+
+    /// Sends later messages over new connections, to the broker as it is now described. The old
+    /// connections end once their messages are acknowledged.
+    pub fn reload(&self, broker: Broker) {
+        let mut state = lock(&self.state);
+        let may_fall_back = state.dialer.may_fall_back();
+        state.dialer = Dialer::new(broker, Workers::new(1)).with_fallback(may_fall_back).into();
+        drop(self.orders.send(Order::Reload));
+    }
+
+    /// Whether the broker answers. This connects if need be, and pings it.
+    pub async fn check(&self) -> Result<(), PublishError> {
+        let (probe, outcome) = oneshot::channel();
+        drop(self.orders.send(Order::Check(probe)));
+        outcome.await.unwrap_or_else(|_| Err(PublishError::stopped()))
+    }
+
+    /// Refuses all later messages. It is ready once the earlier ones are acknowledged or have
+    /// failed, and the connections are closed.
+    pub async fn drain(&self) {
+        let (waiter, drained) = oneshot::channel();
+        drop(self.orders.send(Order::Drain(waiter)));
+        let _ = drained.await;
+    }
+
+    /// How many messages and connections it holds.
+    pub fn gauges(&self) -> Gauges {
+        lock(&self.state).gauges
+    }
+
+    /// The way to open other connections to the same broker, as of the last reload.
+    pub(crate) fn dialer(&self) -> Arc<Dialer> {
+        lock(&self.state).dialer.clone()
     }
 
     fn queue<'a>(
@@ -164,189 +224,25 @@ impl Publisher {
         if levels.len() > MAX_PATH_LEN {
             return done(Err(PublishError::TooDeep));
         }
-        let topic = levels.iter().fold(self.broker.home(peer), |topic, it| topic + "/" + it);
-        let (payload, since) = (payload.to_vec(), Instant::now());
-        if let Err(refused) = self.jobs.try_send(Job { topic, payload, properties, since, done }) {
-            refused.into_inner().settle(Err(PublishError::Busy));
+        let topic = levels.iter().fold(self.dialer().broker.home(peer), |all, it| all + "/" + it);
+        let (identity, payload) = (peer.identity().to_owned(), payload.to_vec());
+        let job = Job { identity, topic, payload, properties, since: Instant::now(), done };
+        let mut state = lock(&self.state);
+        if state.gauges.waiting >= QUEUE_LEN {
+            drop(state);
+            return job.settle(Err(PublishError::Busy));
+        }
+        let sent = self.orders.send(Order::Publish(job));
+        state.gauges.waiting += usize::from(sent.is_ok());
+        drop(state);
+        if let Err(mpsc::error::SendError(Order::Publish(job))) = sent {
+            job.settle(Err(PublishError::stopped()));
         }
     }
 }
 
-struct Task {
-    dialer: Dialer,
-    patience: Duration,
-    client_id: String,
-    /// False once the broker has accepted version 5.
-    may_fall_back: bool,
-    last_hang_up: Option<Instant>,
-}
-
-impl Task {
-    async fn run(mut self, mut queue: Receiver<Job>) {
-        let mut connection = None;
-        while let Some(first) = self.next_job(&mut queue, &mut connection).await {
-            let is_cautious = self.last_hang_up.is_some_and(|it| it.elapsed() < CAUTION);
-            let rest = std::iter::from_fn(|| queue.try_recv().ok());
-            let rest = rest.take(if is_cautious { 0 } else { WINDOW - 1 });
-            let mut jobs: Vec<_> = [first].into_iter().chain(rest).collect();
-            let late = jobs.extract_if(.., |job| job.since.elapsed() > self.patience);
-            late.for_each(|job| job.settle(Err(PublishError::Busy)));
-            if jobs.is_empty() {
-                continue;
-            }
-            match self.publish(connection.take(), &mut jobs).await {
-                Ok(open) => connection = Some(open),
-                Err(cause) => {
-                    let error = match cause {
-                        ConnectionError::Stream(StreamError::Closed) if self.may_fall_back => {
-                            PublishError::MayLackVersion5
-                        }
-                        _ => PublishError::Unavailable(cause.to_string()),
-                    };
-                    jobs.into_iter().for_each(|job| job.settle(Err(error.clone())));
-                }
-            }
-        }
-    }
-
-    /// Meanwhile it ends a connection that is idle, and drops one that the broker has ended.
-    async fn next_job(
-        &mut self,
-        queue: &mut Receiver<Job>,
-        connection: &mut Option<Upstream>,
-    ) -> Option<Job> {
-        if let Some(open) = connection {
-            tokio::select! {
-                biased;
-                _ = poll_fn(|cx| open.transport.poll_until_input(cx)) => {}
-                job = timeout(IDLE, queue.recv()) => match job {
-                    Ok(Some(job)) => return Some(job),
-                    _ => drop(timeout(self.patience, open.disconnect()).await),
-                }
-            }
-            *connection = None;
-        }
-        queue.recv().await
-    }
-
-    /// Leaves in `jobs` those that it could not settle.
-    async fn publish(
-        &mut self,
-        open: Option<Upstream>,
-        jobs: &mut Vec<Job>,
-    ) -> Result<Upstream, ConnectionError> {
-        let mut upstream = match open.filter(|it| it.transport.check_trust().is_ok()) {
-            Some(open) => open,
-            None => self.connect().await?,
-        };
-        let mut awaited = HashMap::new();
-        let published = upstream.publish_all(jobs, &mut awaited).await;
-        jobs.extend(awaited.into_values());
-        published.inspect_err(|_| self.last_hang_up = Some(Instant::now())).map(|()| upstream)
-    }
-
-    /// In 3.1.1 a broker acknowledges what it drops, so no mishap brings us down to that.
-    async fn connect(&mut self) -> Result<Upstream, ConnectionError> {
-        self.dialer.resolve().await.map_err(StreamError::from)?;
-        match self.open(self.dialer.broker.version).await {
-            Err(ConnectionError::Mqtt(mqtt::Error::Refused(Reason::UNSUPPORTED_VERSION)))
-                if self.may_fall_back =>
-            {
-                let upstream = self.open(Version::V311).await?;
-                tracing::warn!(
-                    "the broker lacks MQTT 5, so requests are published in 3.1.1, in which it \
-                     acknowledges even what its access rules drop; see --broker-mqtt-version"
-                );
-                Ok(upstream)
-            }
-            opened => opened.inspect(|_| self.may_fall_back = false),
-        }
-    }
-
-    async fn open(&self, version: Version) -> Result<Upstream, ConnectionError> {
-        let mut connect = Connect::new(&self.client_id);
-        self.dialer.broker.login.iter().for_each(|login| login.fill(&mut connect));
-        let mut transport = self.dialer.dial(self.patience).await?;
-        let client = Client::new(version, vec![0; MAX_PACKET_LEN]);
-        let mut client = client.with_patience(clock::span(self.patience));
-        append(&mut transport.opening, |out| {
-            Ok((client.connect(&connect, clock::now(), out)?, ()))
-        })?;
-        let mut upstream = Upstream { transport, client, version };
-        upstream.next_answer().await.map(|_| upstream)
-    }
-}
-
-/// The publisher's connection to the broker.
-struct Upstream {
-    transport: Transport,
-    client: Client<Vec<u8>>,
-    version: Version,
-}
-
-impl Upstream {
-    /// Publishes in order, as many at a time as the broker allows.
-    async fn publish_all(
-        &mut self,
-        jobs: &mut Vec<Job>,
-        awaited: &mut HashMap<PacketId, Job>,
-    ) -> Result<(), ConnectionError> {
-        while !(jobs.is_empty() && awaited.is_empty()) {
-            match jobs.first().map(|job| self.send(job)) {
-                Some(Ok(id)) => awaited.extend(id.map(|id| (id, jobs.remove(0)))),
-                None | Some(Err(PublishError::Unfit(mqtt::Error::Busy))) => {
-                    if let Some((id, reason)) = self.next_answer().await?
-                        && let Some(job) = awaited.remove(&id)
-                    {
-                        job.settle(
-                            reason.is_success().then_some(()).ok_or(PublishError::Refused(reason)),
-                        );
-                    }
-                }
-                Some(Err(error)) => jobs.remove(0).settle(Err(error)),
-            }
-        }
-        Ok(())
-    }
-
-    fn send(&mut self, job: &Job) -> Result<Option<PacketId>, PublishError> {
-        if self.version != Version::V5 && !job.properties.query.is_empty() {
-            return Err(PublishError::NoProperties);
-        }
-        let properties = job.properties.to_vec();
-        let message = Message::new(&job.topic, &job.payload).with_qos(QoS::AtLeastOnce);
-        let message = Message { properties: Properties::new(&properties), ..message };
-        let sent = append(&mut self.transport.outbox, |out| {
-            self.client.publish(&message, clock::now(), out).map(|sent| (sent.len, sent.id))
-        });
-        sent.map_err(PublishError::Unfit)
-    }
-
-    /// Waits for the broker's next packet, and gives the verdict if it has one on a message.
-    async fn next_answer(&mut self) -> Result<Option<(PacketId, Reason)>, ConnectionError> {
-        let Self { transport, client, .. } = self;
-        loop {
-            let mut input = transport.unread();
-            let answer = client.receive(&mut input, clock::now())?.map(|event| match event {
-                Event::Published(id, reason) => Some((id, reason)),
-                _ => None,
-            });
-            transport.take(transport.unread().len() - input.len());
-            match answer {
-                Some(answer) => return Ok(answer),
-                None if transport.ended => return Err(StreamError::Closed.into()),
-                None => append(&mut transport.outbox, |out| {
-                    Ok((client.poll(clock::now(), out)?.unwrap_or(0), ()))
-                })?,
-            }
-            let wait = client.deadline().map_or(IDLE, clock::until);
-            timeout(wait, poll_fn(|cx| transport.poll_until_input(cx))).await.unwrap_or(Ok(()))?;
-            transport.check_trust().map_err(StreamError::from)?;
-        }
-    }
-
-    async fn disconnect(&mut self) {
-        let _ = append(&mut self.transport.outbox, |out| Ok((self.client.disconnect(out)?, ())));
-        self.transport.close().await;
+impl fmt::Debug for Publisher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Publisher").field(&self.gauges()).finish()
     }
 }

@@ -1,15 +1,20 @@
 //! One device's MQTT on its way to and from the broker, without I/O. Clauses are those of 5.0.
 
+mod opening;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
-use pqair_host::Peer;
+pub(crate) use opening::refusal;
 use pqair_tls::mqtt::{
-    ConnAck, Connect, Error, Filters, Message, Packet, Properties, Property, PropertyId, Publish,
-    Reason, Request, Value, Version,
+    Ack, AckKind, ConnAck, Error, Filters, Message, Packet, Properties, Property, PropertyId,
+    Publish, QoS, Reason, Request, Results, Value, Version,
 };
 
+use super::Responses;
+use super::dialect::Dialect;
 use super::namespace::Namespace;
-use super::{Broker, random_client_id};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -20,76 +25,59 @@ enum State {
     Over,
 }
 
-/// Acknowledgements only ever come from the other end, so the relay can lose nothing that it holds.
+/// Which new messages are held back. Their senders get no acknowledgement, and so keep them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Withheld {
+    None,
+    /// Those that would have to be acknowledged.
+    Acknowledged,
+    /// All, so that none overtakes one that was held back.
+    All,
+}
+
+/// Why a message went no further.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dropped {
+    UnknownAlias,
+    ForeignTopic,
+    TooLarge,
+}
+
+/// Only the other end ever accepts a message, so the relay can lose nothing that it holds.
 /// It is public only for the fuzzer.
 #[derive(Debug)]
 pub struct Relay {
-    version: Version,
+    dialect: Dialect,
     state: State,
     namespace: Option<Namespace>,
     /// The client ID that we chose, for a device that gave none.
     assigned: Option<String>,
     keep_alive_secs: u16,
+    /// The keep-alive that the gateway's limit on silence amounts to.
+    idle_keep_alive_secs: Option<u16>,
     max_packet_len: usize,
     /// The longest packet that the device has said that it takes.
     device_packet_len: usize,
     refusal: Option<Reason>,
-}
-
-/// The CONNACK that turns away a device whose first packet is `connect`, if that is a CONNECT.
-pub(crate) fn refusal(connect: &[u8], reason: Reason) -> Option<Vec<u8>> {
-    let (version, reason) = match Packet::parse(connect, Version::V311) {
-        Ok(Packet::Connect(version, _)) => (version, reason),
-        Err(Error::UnsupportedVersion) => (Version::V311, Reason::UNSUPPORTED_VERSION),
-        _ => return None,
-    };
-    let mut out = Vec::new();
-    append(&Packet::ConnAck(ConnAck { reason, ..ConnAck::default() }), version, &mut out).ok()?;
-    Some(out)
+    responses: Arc<Responses>,
+    response_time: Duration,
+    /// The device's topic aliases that were given for a response topic, and so stand for nothing.
+    spent_aliases: BTreeSet<u32>,
+    /// Packets of either end that await their last acknowledgement.
+    in_flight: usize,
+    withheld: Withheld,
+    dropped: Option<Dropped>,
 }
 
 impl Relay {
-    /// Takes the device's first packet. One that is well-formed may yet be [`Error::Refused`].
-    pub fn open(
-        first: &[u8],
-        broker: &Broker,
-        peer: Option<&Peer>,
-        max_packet_len: usize,
-        to_broker: &mut Vec<u8>,
-    ) -> Result<Self, Error> {
-        let Packet::Connect(version, mut connect) = Packet::parse(first, Version::V311)? else {
-            return Err(Error::Unexpected);
-        };
-        let namespace = match peer {
-            _ if !broker.confines => None,
-            Some(peer) => Some(Namespace::new(peer.identity(), &broker.home(peer))),
-            None => return Err(Error::Refused(Reason::NOT_AUTHORIZED)),
-        };
-        let assigned = match connect.client_id {
-            // Such a client could never find its session again (3.1.3.1 of 3.1.1).
-            "" if version == Version::V311 && !connect.clean_start => {
-                return Err(Error::Refused(Reason::BAD_CLIENT_ID));
-            }
-            "" if namespace.is_some() => {
-                Some(random_client_id().map_err(|_| Error::Refused(Reason::UNAVAILABLE))?)
-            }
-            _ => None,
-        };
-        if let (Some(login), None, None) = (&broker.login, connect.user, connect.password) {
-            login.fill(&mut connect);
-        }
-        let relay = Self {
-            version,
-            state: State::Asked,
-            namespace,
-            assigned,
-            keep_alive_secs: connect.keep_alive_secs,
-            max_packet_len,
-            device_packet_len: stated_packet_len(&connect.properties),
-            refusal: None,
-        };
-        relay.connect(&connect, to_broker)?;
-        Ok(relay)
+    /// Has a device of version 5 with no keep-alive told to speak this often.
+    pub(crate) fn with_idle_limit(self, idle: Duration) -> Self {
+        let secs = (idle.as_secs().saturating_mul(2) / 3).clamp(1, u16::MAX.into());
+        Self { idle_keep_alive_secs: Some(secs as u16), ..self }
+    }
+
+    pub(crate) fn with_responses(self, responses: Arc<Responses>, response_time: Duration) -> Self {
+        Self { responses, response_time, ..self }
     }
 
     pub(crate) fn is_accepted(&self) -> bool {
@@ -100,12 +88,27 @@ impl Relay {
         self.state == State::Over
     }
 
+    /// Lets no more messages begin their way, so that the connection can settle.
+    pub(crate) fn drain(&mut self) {
+        self.withheld = Withheld::Acknowledged;
+    }
+
+    /// Whether neither end awaits an answer to what has been passed on.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.state != State::Asked && self.in_flight == 0
+    }
+
     /// Why the broker refused the device, if it did.
     pub(crate) fn refusal(&self) -> Option<Reason> {
         self.refusal
     }
 
-    /// How long the device may be silent, if it has said (3.1.2.10).
+    /// Why the last packet was dropped, if it was.
+    pub(crate) fn take_dropped(&mut self) -> Option<Dropped> {
+        self.dropped.take()
+    }
+
+    /// How long the device may be silent, if it has said or been told (3.1.2.10).
     pub(crate) fn silence(&self) -> Option<Duration> {
         (self.keep_alive_secs > 0).then(|| Duration::from_secs(self.keep_alive_secs.into()) * 3 / 2)
     }
@@ -117,31 +120,33 @@ impl Relay {
     }
 
     /// Takes a packet from the device.
-    pub fn upward(&mut self, bytes: &[u8], to_broker: &mut Vec<u8>) -> Result<(), Error> {
-        let version = self.version;
-        match (Packet::parse(bytes, version)?, &self.namespace) {
-            (Packet::Publish(publish), Some(namespace)) => {
-                let Publish { message, id, duplicate } = publish;
-                moved(namespace, &message, |message| {
-                    append(&Packet::Publish(Publish { message, id, duplicate }), version, to_broker)
-                })?
+    pub fn upward(
+        &mut self,
+        bytes: &[u8],
+        to_broker: &mut Vec<u8>,
+        to_device: &mut Vec<u8>,
+    ) -> Result<(), Error> {
+        let bytes = &*self.dialect.plain(bytes);
+        let (packet, start) = (Packet::parse(bytes, self.dialect.version)?, to_broker.len());
+        match (&packet, &self.namespace) {
+            (Packet::Publish(publish), _) if self.withholds(publish) => {
+                self.withheld = Withheld::All;
             }
+            (Packet::Publish(publish), Some(_)) => self.publish(publish, to_broker, to_device)?,
             (Packet::Subscribe(request), Some(namespace)) => {
-                self.request(namespace, request, true, to_broker)
+                self.request(namespace, request.clone(), true, to_broker)?;
             }
             (Packet::Unsubscribe(request), Some(namespace)) => {
-                self.request(namespace, request, false, to_broker)
+                self.request(namespace, request.clone(), false, to_broker)?;
             }
             (Packet::Connect(..) | Packet::ConnAck(_) | Packet::Pong, _)
-            | (Packet::SubAck(_) | Packet::UnsubAck(_), _) => Err(Error::Unexpected),
-            (packet, _) => {
-                if matches!(packet, Packet::Disconnect(..)) {
-                    self.state = State::Over;
-                }
-                to_broker.extend(bytes);
-                Ok(())
-            }
+            | (Packet::SubAck(_) | Packet::UnsubAck(_), _) => return Err(Error::Unexpected),
+            _ => to_broker.extend(bytes),
         }
+        if to_broker.len() > start {
+            self.note(&packet);
+        }
+        Ok(())
     }
 
     /// Takes a packet from the broker.
@@ -151,47 +156,31 @@ impl Relay {
         to_device: &mut Vec<u8>,
         to_broker: &mut Vec<u8>,
     ) -> Result<(), Error> {
-        let version = self.version;
-        match (Packet::parse(bytes, version)?, self.state, &self.namespace) {
-            (Packet::ConnAck(ack), State::Asked, _) => return self.conn_ack(&ack, to_device),
-            (Packet::Auth(..), ..) => {}
-            (_, State::Asked, _) => return Err(Error::Unexpected),
-            (Packet::Publish(mut publish), _, Some(namespace)) => {
-                let mut decline = |publish: &Publish<'_>, reason| {
-                    publish.answer(reason).map_or(Ok(()), |it| append(&it, version, to_broker))
-                };
-                // A session that was made without the gateway may be subscribed to anything.
-                let Some(topic) = namespace.own(publish.message.topic) else {
-                    return decline(&publish, Reason::NOT_AUTHORIZED);
-                };
-                let own = |property| match property {
-                    Property(id @ PropertyId::RESPONSE_TOPIC, Value::Text(topic)) => {
-                        Property(id, Value::Text(namespace.own(topic).unwrap_or(topic)))
-                    }
-                    other => other,
-                };
-                let properties: Vec<_> = publish.message.properties.clone().map(own).collect();
-                publish.message.topic = topic;
-                publish.message.properties = Properties::new(&properties);
-                let start = to_device.len();
-                append(&Packet::Publish(publish.clone()), version, to_device)?;
-                // The broker would have discarded it, had it known its length here (3.1.2.11.4).
-                if to_device.len() - start > self.device_packet_len {
-                    to_device.truncate(start);
-                    return decline(&publish, Reason::UNSPECIFIED);
-                }
-                return Ok(());
+        let (packet, start) = (Packet::parse(bytes, self.dialect.version)?, to_device.len());
+        match (&packet, self.state) {
+            (Packet::ConnAck(ack), State::Asked) => self.conn_ack(ack, to_device)?,
+            (Packet::Auth(..), _) => self.pass_down(&packet, bytes, to_device)?,
+            (_, State::Asked) => return Err(Error::Unexpected),
+            (Packet::Publish(publish), _) if self.withholds(publish) => {
+                self.withheld = Withheld::All;
             }
-            (Packet::Disconnect(..), ..) => self.state = State::Over,
-            _ => {}
+            (Packet::Publish(publish), _) if self.namespace.is_some() => {
+                if let Some(dropped) = self.deliver(publish, to_device)? {
+                    self.decline(publish, dropped, to_broker)?;
+                }
+            }
+            _ => self.pass_down(&packet, bytes, to_device)?,
         }
-        to_device.extend(bytes);
+        if to_device.len() > start {
+            self.note(&packet);
+        }
         Ok(())
     }
 
     /// Tells the device why the connection ends, as far as its version can.
     pub(crate) fn end(&mut self, reason: Reason, to_device: &mut Vec<u8>) {
-        let packet = match (std::mem::replace(&mut self.state, State::Over), self.version) {
+        let version = self.dialect.version;
+        let packet = match (std::mem::replace(&mut self.state, State::Over), version) {
             (State::Asked, _) => Packet::ConnAck(ConnAck { reason, ..ConnAck::default() }),
             // DISCONNECT has no code for "unavailable" (3.14.2.1).
             (State::Accepted, Version::V5) if reason == Reason::UNAVAILABLE => {
@@ -200,44 +189,146 @@ impl Relay {
             (State::Accepted, Version::V5) => Packet::Disconnect(reason, Properties::NONE),
             _ => return,
         };
-        let _ = append(&packet, self.version, to_device);
+        let _ = append(&packet, version, to_device);
     }
 
-    fn connect(&self, connect: &Connect<'_>, to_broker: &mut Vec<u8>) -> Result<(), Error> {
-        let most = self.device_packet_len.min(self.max_packet_len).saturating_add(self.growth());
-        let (version, mut properties) = (self.version, bounded(&connect.properties, most));
-        let mut send = |connect| append(&Packet::Connect(version, connect), version, to_broker);
-        // An alias from the broker would hide a message's topic from us.
-        properties.retain(|it| self.namespace.is_none() || it.0 != PropertyId::TOPIC_ALIAS_MAXIMUM);
-        let connect = Connect { properties: Properties::new(&properties), ..connect.clone() };
-        let Some(namespace) = &self.namespace else { return send(connect) };
-        let client_id = &namespace.name(self.assigned.as_deref().unwrap_or(connect.client_id));
-        let connect = Connect { client_id, ..connect };
-        match &connect.will {
-            None => send(connect),
-            Some(will) if will.topic.is_empty() => Err(Error::BadTopic),
-            Some(will) => moved(namespace, will, |will| {
-                let connect = Connect { will: Some(will), ..connect.clone() };
-                append(&Packet::Connect(version, connect), version, to_broker)
-            })?,
+    fn withholds(&self, publish: &Publish<'_>) -> bool {
+        self.withheld == Withheld::All
+            || self.withheld == Withheld::Acknowledged && publish.message.qos != QoS::AtMostOnce
+    }
+
+    /// Follows a packet that has been passed on.
+    fn note(&mut self, packet: &Packet<'_>) {
+        match packet {
+            Packet::Publish(Publish { id: Some(_), .. })
+            | Packet::Subscribe(_)
+            | Packet::Unsubscribe(_) => self.in_flight += 1,
+            Packet::Ack(Ack { kind: AckKind::Released, .. }) => {}
+            Packet::Ack(Ack { kind: AckKind::Received, reason, .. }) if reason.is_success() => {}
+            Packet::Ack(_) | Packet::SubAck(_) | Packet::UnsubAck(_) => {
+                // A session that is resumed may finish what an earlier connection began.
+                self.in_flight = self.in_flight.saturating_sub(1);
+            }
+            Packet::Disconnect(..) => self.state = State::Over,
+            _ => {}
         }
     }
 
-    fn conn_ack(&mut self, ack: &ConnAck<'_>, to_device: &mut Vec<u8>) -> Result<(), Error> {
-        if !ack.reason.is_success() {
-            (self.state, self.refusal) = (State::Over, Some(ack.reason));
-            return append(&Packet::ConnAck(ack.clone()), self.version, to_device);
+    /// Refuses a message in the place of its receiver.
+    fn decline(
+        &mut self,
+        publish: &Publish<'_>,
+        dropped: Dropped,
+        to_sender: &mut Vec<u8>,
+    ) -> Result<(), Error> {
+        self.dropped = Some(dropped);
+        let is_large = dropped == Dropped::TooLarge;
+        let answer =
+            publish.answer(if is_large { Reason::UNSPECIFIED } else { Reason::NOT_AUTHORIZED });
+        answer.map_or(Ok(()), |it| append(&it, self.dialect.version, to_sender))
+    }
+
+    /// Passes on a confined device's message.
+    fn publish(
+        &mut self,
+        publish: &Publish<'_>,
+        to_broker: &mut Vec<u8>,
+        to_device: &mut Vec<u8>,
+    ) -> Result<(), Error> {
+        let (Some(namespace), message) = (&self.namespace, &publish.message) else { return Ok(()) };
+        let (version, number) =
+            (self.dialect.version, message.properties.number(PropertyId::TOPIC_ALIAS));
+        let is_response = version == Version::V5 && Responses::is_alias(message.topic);
+        let topic = match (message.topic, number) {
+            // The number was given with a topic that we moved.
+            ("", Some(number)) => (!self.spent_aliases.contains(&number)).then(String::new),
+            (alias, _) if is_response => {
+                self.spent_aliases.extend(number);
+                self.responses.redeem(namespace.identity(), alias)
+            }
+            (own, _) => {
+                self.spent_aliases.remove(&number.unwrap_or(0));
+                Some(namespace.topic(own)?)
+            }
+        };
+        let Some(topic) = topic else {
+            // No PUBACK may come before the CONNACK.
+            self.is_accepted().then_some(()).ok_or(Error::BadTopic)?;
+            return self.decline(publish, Dropped::UnknownAlias, to_device);
+        };
+        // With its number, the broker would let the device use the response topic again.
+        let keeps = |it: &Property<'_>| !(is_response && it.0 == PropertyId::TOPIC_ALIAS);
+        moved(namespace, &topic, message, keeps, |message| {
+            append(&Packet::Publish(Publish { message, ..*publish }), version, to_broker)
+        })
+    }
+
+    /// Passes on a message for a confined device, or says why not.
+    fn deliver(
+        &self,
+        publish: &Publish<'_>,
+        to_device: &mut Vec<u8>,
+    ) -> Result<Option<Dropped>, Error> {
+        let (Some(namespace), message) = (&self.namespace, &publish.message) else {
+            return Ok(None);
+        };
+        // A session that was made without the gateway may be subscribed to anything.
+        let Some(topic) = namespace.own(message.topic) else {
+            return Ok(Some(Dropped::ForeignTopic));
+        };
+        let (mut properties, response) = split_response(message)?;
+        let response = response.and_then(|topic| match namespace.own(topic) {
+            Some(own) if !Responses::is_alias(own) => Some(own.to_owned()),
+            _ => self.responses.grant(namespace.identity(), topic, self.response_time),
+        });
+        properties.extend(response.as_deref().map(response_topic));
+        let message = Message { topic, properties: Properties::new(&properties), ..*message };
+        let start = to_device.len();
+        append(&Packet::Publish(Publish { message, ..*publish }), self.dialect.version, to_device)?;
+        // The broker would have discarded it, had it known its length here (3.1.2.11.4).
+        let is_large = to_device.len() - start > self.device_packet_len;
+        if is_large {
+            to_device.truncate(start);
         }
-        self.state = State::Accepted;
-        if let Some(secs) = ack.properties.number(PropertyId::SERVER_KEEP_ALIVE) {
-            self.keep_alive_secs = secs as u16;
+        Ok(is_large.then_some(Dropped::TooLarge))
+    }
+
+    /// Passes on any other packet of the broker's, less the properties that are not for the device.
+    fn pass_down(
+        &self,
+        packet: &Packet<'_>,
+        bytes: &[u8],
+        to_device: &mut Vec<u8>,
+    ) -> Result<(), Error> {
+        let (kept, mut packet) = (std::cell::OnceCell::new(), packet.clone());
+        match &mut packet {
+            Packet::ConnAck(ConnAck { properties, .. })
+            | Packet::Ack(Ack { properties, .. })
+            | Packet::SubAck(Results { properties, .. })
+            | Packet::UnsubAck(Results { properties, .. })
+            | Packet::Disconnect(_, properties)
+            | Packet::Auth(_, properties)
+                if properties.clone().any(|it| !self.is_for_device(&it, bytes.len())) =>
+            {
+                let own = properties.clone().filter(|it| self.is_for_device(it, bytes.len()));
+                *properties = Properties::new(kept.get_or_init(|| own.collect::<Vec<_>>()));
+                append(&packet, self.dialect.version, to_device)
+            }
+            _ => {
+                to_device.extend(bytes);
+                Ok(())
+            }
         }
-        let most = stated_packet_len(&ack.properties).saturating_sub(self.growth());
-        let mut properties = bounded(&ack.properties, most.min(self.max_packet_len));
-        let assigned = self.assigned.as_deref().map(Value::Text);
-        properties.extend(assigned.map(|id| Property(PropertyId::ASSIGNED_CLIENT_ID, id)));
-        let ack = ConnAck { properties: Properties::new(&properties), ..ack.clone() };
-        append(&Packet::ConnAck(ack), self.version, to_device)
+    }
+
+    /// The broker was told a larger limit than the device's, so a packet of `len` bytes may have to
+    /// lose its optional words (3.4.2.2.2). Another broker is out of a confined device's reach.
+    fn is_for_device(&self, property: &Property<'_>, len: usize) -> bool {
+        match property.0 {
+            PropertyId::REASON_STRING | PropertyId::USER_PROPERTY => len <= self.device_packet_len,
+            PropertyId::SERVER_REFERENCE => self.namespace.is_none(),
+            _ => true,
+        }
     }
 
     fn request(
@@ -256,47 +347,46 @@ impl Relay {
         let listed: Vec<_> = moved.iter().map(|(filter, options)| (&**filter, *options)).collect();
         let request = Request { filters: Filters::new(&listed), ..request };
         let packet = if subscribes { Packet::Subscribe } else { Packet::Unsubscribe };
-        append(&packet(request), self.version, to_broker)
+        append(&packet(request), self.dialect.version, to_broker)
     }
 }
 
-fn stated_packet_len(properties: &Properties<'_>) -> usize {
-    properties.number(PropertyId::MAXIMUM_PACKET_SIZE).unwrap_or(u32::MAX) as usize
+/// A message's other properties, and its response topic.
+fn split_response<'a>(
+    message: &Message<'a>,
+) -> Result<(Vec<Property<'a>>, Option<&'a str>), Error> {
+    let (responses, others): (Vec<_>, _) =
+        message.properties.clone().partition(|it| it.0 == PropertyId::RESPONSE_TOPIC);
+    match responses[..] {
+        [] => Ok((others, None)),
+        [Property(_, Value::Text(topic))] => Ok((others, Some(topic))),
+        _ => Err(Error::Malformed),
+    }
 }
 
-/// These properties, with `most` as the largest packet.
-fn bounded<'a>(properties: &Properties<'a>, most: usize) -> Vec<Property<'a>> {
-    let (id, most) = (PropertyId::MAXIMUM_PACKET_SIZE, most.try_into().unwrap_or(u32::MAX));
-    let others = properties.clone().filter(|property| property.0 != id);
-    others.chain([Property(id, Value::Long(most.max(1)))]).collect()
+fn response_topic(topic: &str) -> Property<'_> {
+    Property(PropertyId::RESPONSE_TOPIC, Value::Text(topic))
 }
 
-/// Hands `then` the message as the broker is to see it.
-fn moved<T>(
+/// Hands `then` the message as the broker is to see it, under `topic`.
+fn moved(
     namespace: &Namespace,
+    topic: &str,
     message: &Message<'_>,
-    then: impl FnOnce(Message<'_>) -> T,
-) -> Result<T, Error> {
-    let topic = match message.topic {
-        // The alias was given with a topic that we moved.
-        "" if message.properties.number(PropertyId::TOPIC_ALIAS).is_some() => String::new(),
-        own => namespace.topic(own)?,
-    };
-    let (mut properties, mut response) = (Vec::new(), None);
-    for property in message.properties.clone() {
-        match property {
-            Property(PropertyId::RESPONSE_TOPIC, Value::Text(own)) if response.is_none() => {
-                response = Some(namespace.topic(own)?);
-            }
-            Property(PropertyId::RESPONSE_TOPIC, _) => return Err(Error::Malformed),
-            other => properties.push(other),
-        }
-    }
-    let response = response.as_deref().map(Value::Text);
-    properties.extend(response.map(|topic| Property(PropertyId::RESPONSE_TOPIC, topic)));
-    Ok(then(Message { topic: &topic, properties: Properties::new(&properties), ..message.clone() }))
+    keeps: impl Fn(&Property<'_>) -> bool,
+    then: impl FnOnce(Message<'_>) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let (mut properties, response) = split_response(message)?;
+    let response = response.map(|own| namespace.topic(own)).transpose()?;
+    properties.retain(keeps);
+    properties.extend(response.as_deref().map(response_topic));
+    then(Message { topic, properties: Properties::new(&properties), ..*message })
 }
 
-fn append(packet: &Packet<'_>, version: Version, out: &mut Vec<u8>) -> Result<(), Error> {
+pub(super) fn append(
+    packet: &Packet<'_>,
+    version: Version,
+    out: &mut Vec<u8>,
+) -> Result<(), Error> {
     pqair_host::mqtt::append(out, |out| Ok((packet.write(version, out)?, ())))
 }

@@ -6,7 +6,6 @@ use pqair_tls::mqtt::{Property, PropertyId, Value};
 use super::PublishError;
 
 const CONTENT_TYPE: PropertyId = PropertyId(0x03);
-const USER_PROPERTY: PropertyId = PropertyId(0x26);
 
 /// From IANA's registry of CoAP content formats.
 const MEDIA_TYPES: [(u16, &str); 8] = [
@@ -24,26 +23,29 @@ const MEDIA_TYPES: [(u16, &str); 8] = [
 pub(super) struct RequestProperties {
     pub query: Vec<String>,
     content_format: Option<(u16, String)>,
+    id: Option<String>,
 }
 
 impl RequestProperties {
-    pub(super) fn of(request: &Content<'_>) -> Result<Self, PublishError> {
+    pub(super) fn of(request: &Content<'_>, id: Option<&str>) -> Result<Self, PublishError> {
         let query = request.options().filter(|(number, _)| *number == option::URI_QUERY);
         let query = query.map(|(_, bytes)| text(bytes).map(String::from));
         Ok(Self {
             query: query.collect::<Option<_>>().ok_or(PublishError::BadQuery)?,
             content_format: request.content_format().map(|number| (number, number.to_string())),
+            id: id.map(String::from),
         })
     }
 
     pub(super) fn to_vec(&self) -> Vec<Property<'_>> {
-        let user = |name, value| Property(USER_PROPERTY, Value::Pair(name, value));
+        let user = |name, value| Property(PropertyId::USER_PROPERTY, Value::Pair(name, value));
         let mut all: Vec<_> = self.query.iter().map(|argument| user("query", argument)).collect();
         if let Some((number, digits)) = &self.content_format {
             all.push(user("content-format", digits));
             let known = MEDIA_TYPES.iter().find(|(known, _)| known == number);
             all.extend(known.map(|(_, name)| Property(CONTENT_TYPE, Value::Text(name))));
         }
+        all.extend(self.id.iter().map(|id| user("id", id)));
         all
     }
 }

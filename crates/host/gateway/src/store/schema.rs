@@ -10,10 +10,16 @@ const TABLES: &[&str] = &[
     "CREATE TABLE pqair_schema (version BIGINT NOT NULL, key_check BYTEA NOT NULL)",
     "CREATE TABLE pqair_gateways (
         id BIGINT PRIMARY KEY, beat BIGINT NOT NULL, seen BIGINT NOT NULL, padding BYTEA NOT NULL)",
+    "CREATE TABLE pqair_tickets (
+        id BYTEA PRIMARY KEY, issued_millis BIGINT NOT NULL, state BYTEA NOT NULL)",
+    "CREATE INDEX pqair_tickets_by_age ON pqair_tickets (issued_millis)",
 ];
 
 /// Each is run with today's date, at the start and then every minute.
-const SWEEPS: &[&str] = &["DELETE FROM pqair_gateways WHERE seen < $1 - 3600"];
+const SWEEPS: &[&str] = &[
+    "DELETE FROM pqair_gateways WHERE seen < $1 - 3600",
+    "DELETE FROM pqair_tickets WHERE issued_millis < ($1 - 86400) * 1000",
+];
 
 /// Makes the tables of a new store, and refuses one that this version or key cannot serve.
 pub(super) fn prepare(tx: &mut Transaction<'_>) -> Result<(), StoreError> {

@@ -4,11 +4,14 @@ use std::time::Duration;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// The most connections that have not been admitted. Others wait in the system's queue.
+    /// The most connections that have not been admitted. Beyond that, one from an address with
+    /// few of them takes the place of one from the address with the most, and others wait.
     pub handshakes: usize,
+    /// The most connections that wait for such a place. One more is closed.
+    pub waiting: usize,
     /// How long a handshake may take, and then the wait for MQTT's CONNECT.
     pub handshake_time: Duration,
-    /// When that many are under way, a handshake that is this old gives way to a new one.
+    /// When that many are under way, a handshake that is this old gives way to one that waits.
     pub grace: Duration,
     /// The most connections that have been admitted. One more is told that the server is busy.
     pub connections: usize,
@@ -20,12 +23,15 @@ pub struct Limits {
     pub broker_time: Duration,
     /// Bytes of an MQTT packet, either way.
     pub packet_len: usize,
+    /// How long a confined device has to answer under a response topic that is not its own.
+    pub response_time: Duration,
 }
 
 impl Default for Limits {
     fn default() -> Self {
         Self {
             handshakes: 2048,
+            waiting: 4096,
             handshake_time: Duration::from_secs(30),
             grace: Duration::from_secs(5),
             connections: 8192,
@@ -33,6 +39,7 @@ impl Default for Limits {
             idle: Duration::from_secs(300),
             broker_time: Duration::from_secs(5),
             packet_len: 256 << 10,
+            response_time: Duration::from_secs(300),
         }
     }
 }

@@ -1,68 +1,24 @@
-//! The listener: it accepts, and gives each connection a task for its handshake and its session.
+//! The TLS listener as its owner sees it, and what its connections share.
 
-use std::future::poll_fn;
-use std::io::{self, ErrorKind};
-use std::net::{SocketAddr, TcpListener};
-use std::sync::Arc;
-use std::task::Poll;
-use std::thread;
+use std::io;
+use std::net::TcpListener;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
-use pqair_host::{Domains, Peer};
-use pqair_tls::{Negotiated, Requests, ServerConfig, rustls};
-use socket2::{Domain, Socket, Type};
-use tokio::net::TcpStream;
-use tokio::task::JoinSet;
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::admission::{Admission, Permit};
-use super::session::Session;
-use super::{Limits, descriptors};
+use super::admission::Admission;
+use super::listener::Listener;
+use super::tickets::Tickets;
+use super::{Gauges, Settings, descriptors};
 use crate::application::{Application, Device};
 use crate::fault::Fault;
-use crate::mqtt::{Broker, Dialer};
+use crate::mqtt::{Dialer, Responses};
 use crate::runtime::Workers;
-use crate::transport::Transport;
 
-/// The system may grant less.
-const BACKLOG: i32 = 4096;
-
-/// How a gateway serves.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Settings {
-    /// Its certificate and groups, and whom it trusts.
-    pub tls: ServerConfig,
-    /// Where MQTT goes. Unless that is unconfined, a device with no certificate is refused.
-    pub broker: Option<Broker>,
-    /// Which of its CAs vouch for the same devices. By default they all do.
-    pub domains: Domains,
-    /// Its limits.
-    pub limits: Limits,
-    /// How many threads run handshakes.
-    pub workers: usize,
-}
-
-impl Settings {
-    /// With no broker, the default limits, and a worker for each processor.
-    pub fn new(tls: ServerConfig) -> Self {
-        let workers = thread::available_parallelism().map_or(1, usize::from);
-        Self { tls, broker: None, domains: Domains::default(), limits: Limits::default(), workers }
-    }
-}
-
-/// A socket for [`serve`]. One on `[::]` takes IPv4 too.
-pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
-    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
-    if address.is_ipv6() {
-        // That is not worth failing for on a system that lacks it.
-        let _ = socket.set_only_v6(false);
-    }
-    // A restart need not wait for old connections to expire. On Windows this would share the port.
-    socket.set_reuse_address(cfg!(unix))?;
-    socket.bind(&address.into())?;
-    socket.listen(BACKLOG)?;
-    Ok(socket.into())
-}
+/// What a drain allows, beyond the broker's time, for the last bytes and the store.
+const DRAIN_MARGIN: Duration = Duration::from_secs(2);
 
 /// Serves until it is dropped, which ends its connections too.
 ///
@@ -72,118 +28,120 @@ pub async fn serve(
     settings: Settings,
     application: Arc<dyn Application>,
 ) -> io::Result<()> {
-    let register = |it: TcpListener| it.set_nonblocking(true).and_then(|()| it.try_into());
-    let mut listeners: Vec<tokio::net::TcpListener> =
-        listeners.into_iter().map(register).collect::<io::Result<_>>()?;
-    let admission = Admission::new(settings.limits, descriptors::connections(&settings));
-    let workers = Workers::new(settings.workers);
-    let dialer = settings.broker.clone().map(|it| Arc::new(Dialer::new(it, workers.clone())));
-    if let Some(dialer) = &dialer {
-        let _ = dialer.resolve().await;
-    }
-    let rustls = settings.tls.to_rustls().map_err(io::Error::other)?;
-    let server = Arc::new(Server { settings, rustls, workers, dialer, application });
-    let mut connections = JoinSet::new();
-    loop {
-        let accepted = poll_fn(|cx| {
-            listeners
-                .iter()
-                .map(|it| it.poll_accept(cx))
-                .find(Poll::is_ready)
-                .unwrap_or(Poll::Pending)
-        });
-        match accepted.await {
-            Ok((socket, address)) => {
-                let permit = admission.begin().await;
-                connections.spawn(server.clone().connection(socket, address, permit));
-            }
-            Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
-            // The system is out of descriptors or memory.
-            Err(_) => admission.relieve().await,
-        }
-        // A flood at one address must not starve the others.
-        listeners.rotate_left(1);
-        while connections.try_join_next().is_some() {}
-    }
+    Server::new(settings, application)?.serve(listeners).await
 }
 
-/// What all connections share.
-pub(super) struct Server {
-    pub settings: Settings,
-    rustls: Arc<rustls::ServerConfig>,
-    workers: Workers,
-    pub dialer: Option<Arc<Dialer>>,
+/// A TLS listener that can be told what to do while it serves. A clone is the same one.
+#[derive(Clone)]
+pub struct Server(Arc<Shared>);
+
+pub(super) struct Shared {
+    current: Mutex<Arc<Current>>,
+    pub admission: Arc<Admission>,
+    pub workers: Workers,
+    /// Keeps a reload's checks from queueing at the workers, ahead of handshakes.
+    pub rechecks: Semaphore,
+    pub tickets: Option<Arc<Tickets>>,
+    pub responses: Arc<Responses>,
     pub application: Arc<dyn Application>,
 }
 
+/// What a reload replaces.
+pub(super) struct Current {
+    pub settings: Settings,
+    pub dialer: Option<Arc<Dialer>>,
+}
+
 impl Server {
-    async fn connection(
-        self: Arc<Self>,
-        socket: TcpStream,
-        address: SocketAddr,
-        mut permit: Permit,
-    ) {
-        let (mut device, evicted) = (Device { address, peer: None }, permit.evicted.clone());
-        let server = self.clone();
-        // Boxed, so that a connection does not keep the memory of its handshake.
-        let handshake = Box::pin(async {
-            let transport = Transport::accept(socket, |requests| self.serve(requests)).await?;
-            Ok(transport.handshake(&self.workers, move |tls| server.identify(tls)).await)
-        });
-        let ended = tokio::select! {
-            ended = timeout(self.settings.limits.handshake_time, handshake) => ended.unwrap_or(Err(Fault::Slow)),
-            () = evicted.notified() => Err(Fault::Crowded),
-        };
-        let (transport, admitted) = match ended {
-            Ok((mut transport, Ok((peer, negotiated)))) => {
-                (device.peer, transport.valid_until) = (peer, negotiated.valid_until);
-                self.report_connected(&device, &negotiated);
-                (transport, Ok(permit.admit(device.peer.as_ref())))
-            }
-            Ok((transport, Err(fault))) => (transport, Err(fault)),
-            Err(fault) => return device.report_fault(&*self.application, &fault),
-        };
-        let is_pending = !matches!(admitted, Ok(Ok(())));
-        let mut session = Session::new(&self, device, transport);
-        let rest = async {
-            match admitted {
-                Ok(admitted) => session.run(admitted).await,
-                Err(fault) => session.device.report_fault(&*self.application, &fault),
-            }
-            session.close().await;
-        };
-        tokio::select! {
-            () = rest => {}
-            () = evicted.notified(), if is_pending => {}
+    /// One that does not serve yet. This raises the process's limit on open files.
+    pub fn new(settings: Settings, application: Arc<dyn Application>) -> io::Result<Self> {
+        let (workers, admission) =
+            (Workers::new(settings.workers), Admission::new(settings.workers));
+        admission.set_limits(settings.limits, descriptors::connections(&settings));
+        Ok(Self(Arc::new(Shared {
+            rechecks: Semaphore::new(settings.workers.max(1)),
+            tickets: settings.store.clone().filter(|it| it.is_durable()).map(Tickets::new),
+            current: Mutex::new(Current::new(settings, &workers)?),
+            admission,
+            workers,
+            responses: Arc::default(),
+            application,
+        })))
+    }
+
+    /// Serves until it is dropped, which ends its connections too. A drain does not end it.
+    pub async fn serve(self, listeners: Vec<TcpListener>) -> io::Result<()> {
+        Listener::run(self.0, listeners).await
+    }
+
+    /// Replaces the settings, unless they cannot serve.
+    ///
+    /// Each connection is judged by the new trust before it moves more data, and ends if that
+    /// refuses it or gives it another identity. Otherwise it keeps its broker and its time limits.
+    /// Tickets stay, and are judged when they are used.
+    pub fn reload(&self, mut settings: Settings) -> io::Result<()> {
+        let before = &self.0.current().settings.tls;
+        if let (Some(sessions), Some(_)) = (before.sessions(), settings.tls.sessions())
+            && before.session_capacity() == settings.tls.session_capacity()
+        {
+            settings.tls = settings.tls.with_sessions(sessions.clone());
         }
+        let (limits, most_connections) = (settings.limits, descriptors::connections(&settings));
+        let next = Current::new(settings, &self.0.workers)?;
+        *self.0.current.lock().unwrap_or_else(PoisonError::into_inner) = next;
+        self.0.admission.set_limits(limits, most_connections);
+        self.0.admission.recheck_all();
+        Ok(())
     }
 
-    /// A connection that heeds a hello's requests for short records and for our key alone.
-    fn serve(&self, requests: Requests) -> Result<rustls::ServerConnection, pqair_tls::Error> {
-        let config = match requests == Requests::default() {
-            true => self.rustls.clone(),
-            false => self.settings.tls.to_rustls_for(requests)?,
+    /// Ends the connections of one [identity](crate::Peer::identity), and gives their number. It
+    /// can connect again for as long as the settings trust it.
+    pub fn disconnect(&self, identity: &str) -> usize {
+        self.0.admission.cut_off(identity)
+    }
+
+    /// Stops accepting, and ends each connection once what it has in flight is answered. It is
+    /// ready when all have ended, and at most 2 s after [`Limits::broker_time`](super::Limits).
+    pub async fn drain(&self) {
+        let finish = async {
+            self.0.admission.drain().await;
+            if let Some(tickets) = &self.0.tickets {
+                tickets.flush().await;
+            }
         };
-        Ok(rustls::ServerConnection::new(config)?)
+        let patience = self.0.current().settings.limits.broker_time;
+        let _ = timeout(patience.saturating_add(DRAIN_MARGIN), finish).await;
     }
 
-    /// Whom a finished handshake is with. rustls has no alert for a failure here, but with no new
-    /// ticket the device's next handshake is a full one, which tells it why.
-    fn identify(&self, tls: &rustls::Connection) -> Result<(Option<Peer>, Negotiated), Fault> {
-        let Settings { tls: config, domains, .. } = &self.settings;
-        let negotiated = config.negotiated(tls)?;
-        let Some(leaf) = pqair_tls::peer_certificate(tls) else { return Ok((None, negotiated)) };
-        let peer = Peer::new(leaf.der(), None, negotiated.peer_signature);
-        let ca = if domains.has_names() { config.anchor_of(tls)? } else { None };
-        Ok((Some(domains.name(peer, domains.of(&leaf, ca.as_ref())?)), negotiated))
+    /// How many connections it holds.
+    pub fn gauges(&self) -> Gauges {
+        self.0.admission.gauges()
+    }
+}
+
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Server").field(&self.gauges()).finish()
+    }
+}
+
+impl Current {
+    fn new(settings: Settings, workers: &Workers) -> io::Result<Arc<Self>> {
+        settings.tls.to_rustls().map_err(io::Error::other)?;
+        let dialer = settings.broker.clone().map(|it| Arc::new(Dialer::new(it, workers.clone())));
+        Ok(Arc::new(Self { settings, dialer }))
+    }
+}
+
+impl Shared {
+    pub(super) fn current(&self) -> Arc<Current> {
+        self.current.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    fn report_connected(&self, device: &Device, negotiated: &Negotiated) {
-        let resumed = if negotiated.resumed { ", resumed" } else { "" };
-        let confining = self.settings.broker.as_ref().filter(|broker| broker.confines);
-        let home = confining.zip(device.peer.as_ref()).map(|(broker, peer)| broker.home(peer));
-        let home = home.map_or(String::new(), |home| format!(", confined to {home}/"));
-        let details = format!(" with {}{resumed}{home}", negotiated.group_name());
-        device.report_connected(&*self.application, Some(negotiated), &details);
+    /// A drain is no fault of any device's.
+    pub(super) fn report(&self, device: &Device, fault: &Fault) {
+        if !matches!(fault, Fault::ShuttingDown) {
+            device.report_fault(&*self.application, fault);
+        }
     }
 }

@@ -2,59 +2,97 @@
 
 mod bare;
 mod confinement;
+mod dialects;
+mod drain;
+mod fairness;
 mod publisher;
 mod relay;
+mod reload;
+mod responses;
+mod tickets;
 
 use std::sync::Arc;
 use std::{io, thread};
 
 use pqair_crypto::signature::SignatureId;
-use pqair_gateway::tls::{self, Remote, Settings, Stream};
+use pqair_gateway::tls::{self, Remote, Server, Settings, Stream};
 use pqair_gateway::{Bridge, LogWriter, Runtime, mqtt};
 use pqair_mock::{Broker, PATIENCE};
 use pqair_pki::host::{Identity, PrivateKey, SystemRandom, Template};
 use pqair_pki::{Purpose, UnixTime};
-use pqair_tls::{Credentials, Trust, host};
+use pqair_tls::{ClientConfig, Credentials, Trust, host};
 use tokio::sync::oneshot;
 
 const LONG_AGO: UnixTime = UnixTime::from_secs(1_700_000_000);
 
-/// A gateway with its own CA, which stops when this is dropped.
+/// A gateway, which stops when this is dropped.
 struct Gateway {
-    ca: Identity,
+    ca: Arc<Identity>,
+    settings: Settings,
+    server: Server,
     port: u16,
     _stop: oneshot::Sender<()>,
 }
 
-fn key() -> PrivateKey {
-    PrivateKey::generate(SignatureId::MlDsa44, &mut SystemRandom).unwrap()
+fn key(algorithm: SignatureId) -> PrivateKey {
+    PrivateKey::generate(algorithm, &mut SystemRandom).unwrap()
 }
 
-fn issue(ca: &Identity, template: &Template) -> (Credentials, Trust) {
-    let key = key();
+fn root(subject: &str, algorithm: SignatureId) -> Arc<Identity> {
+    let template = Template::ca(LONG_AGO..=UnixTime::NEVER).with_subject(subject).unwrap();
+    Identity::self_signed(&template, key(algorithm), &mut SystemRandom).unwrap().into()
+}
+
+fn issue(ca: &Identity, template: &Template) -> Identity {
+    let key = key(SignatureId::MlDsa44);
     let chain = [ca.issue(template, key.public_key(), &mut SystemRandom).unwrap()];
-    let own = Credentials::from_identity(&Identity::new(&chain, key).unwrap());
-    (own.unwrap(), Trust::from_certificates(ca.chain()).unwrap())
+    Identity::new(&chain, key).unwrap()
+}
+
+fn server_credentials(ca: &Identity) -> Credentials {
+    let template = Template::leaf(&[Purpose::Server], LONG_AGO..=UnixTime::NEVER);
+    Credentials::from_identity(&issue(ca, &template.with_host("localhost").unwrap())).unwrap()
+}
+
+fn device(ca: &Identity, subject: &str, not_after: UnixTime) -> Identity {
+    let template = Template::leaf(&[Purpose::Client], LONG_AGO..=not_after);
+    issue(ca, &template.with_subject(subject).unwrap())
+}
+
+fn trust(ca: &Identity) -> Trust {
+    Trust::from_certificates(ca.chain()).unwrap()
+}
+
+/// Each connection of a client resumes the one before.
+fn client(ca: &Identity, own: &Identity) -> ClientConfig {
+    let config = host::client(&host::client_groups(), trust(ca)).with_resumption();
+    config.with_credentials(Credentials::from_identity(own).unwrap())
+}
+
+fn block_on<T>(work: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(work)
 }
 
 impl Gateway {
+    /// One with a CA of its own.
     fn start(change: impl FnOnce(&mut Settings)) -> Self {
-        let ca = Template::ca(LONG_AGO..=UnixTime::NEVER).with_subject("ca").unwrap();
-        let ca = Identity::self_signed(&ca, key(), &mut SystemRandom).unwrap();
-        let server = Template::leaf(&[Purpose::Server], LONG_AGO..=UnixTime::NEVER);
-        let (own, trust) = issue(&ca, &server.with_host("localhost").unwrap());
-        let config = host::server(&host::server_groups(), own).with_client_trust(trust);
-        let mut settings = Settings::new(config.with_resumption(16));
+        Self::under(root("ca", SignatureId::MlDsa44), change)
+    }
+
+    fn under(ca: Arc<Identity>, change: impl FnOnce(&mut Settings)) -> Self {
+        let config = host::server(&host::server_groups(), server_credentials(&ca));
+        let mut settings = Settings::new(config.with_client_trust(trust(&ca)).with_resumption(16));
         settings.limits.broker_time = PATIENCE;
         change(&mut settings);
 
         let listener = tls::bind(([127, 0, 0, 1], 0).into()).unwrap();
         let (port, mut runtime) = (listener.local_addr().unwrap().port(), Runtime::new().unwrap());
         let echo = Bridge::ToLog(LogWriter::start(io::sink()).unwrap());
-        runtime.listen(tls::serve(vec![listener], settings, Arc::new(echo)));
+        let server = Server::new(settings.clone(), Arc::new(echo)).unwrap();
+        runtime.listen(server.clone().serve(vec![listener]));
         let (_stop, stopped) = oneshot::channel();
         thread::spawn(|| runtime.run_until(stopped).unwrap());
-        Self { ca, port, _stop }
+        Self { ca, settings, server, port, _stop }
     }
 
     fn before(broker: &Broker, change: impl FnOnce(&mut Settings)) -> Self {
@@ -65,15 +103,31 @@ impl Gateway {
         })
     }
 
-    /// How a new device reaches it. Each connection resumes the one before.
+    /// Reloads its first settings, with a change.
+    fn reload(&self, change: impl FnOnce(&mut Settings)) {
+        let mut settings = self.settings.clone();
+        change(&mut settings);
+        self.server.reload(settings).unwrap();
+    }
+
+    fn remote_with(&self, config: ClientConfig) -> Remote {
+        Remote::new("127.0.0.1", self.port).with_tls(config, "localhost").unwrap()
+    }
+
+    /// How a new device reaches it.
     fn remote(&self, subject: &str, not_after: UnixTime) -> Remote {
-        let template = Template::leaf(&[Purpose::Client], LONG_AGO..=not_after);
-        let (own, trust) = issue(&self.ca, &template.with_subject(subject).unwrap());
-        let config = host::client(&host::client_groups(), trust).with_credentials(own);
-        Remote::new("127.0.0.1", self.port).with_tls(config.with_resumption(), "localhost").unwrap()
+        self.remote_with(client(&self.ca, &device(&self.ca, subject, not_after)))
     }
 
     fn dial(&self, subject: &str) -> Stream {
         Stream::open(&self.remote(subject, UnixTime::NEVER), PATIENCE).unwrap()
     }
+}
+
+/// Connects to a gateway that echoes, and says whether the handshake was resumed. It gives nothing
+/// if there is no echo.
+fn visit(remote: &Remote) -> Option<bool> {
+    let (mut stream, mut echo) = (Stream::open(remote, PATIENCE).ok()?, Vec::new());
+    stream.send(b"hello").and_then(|()| stream.finish(&mut echo)).ok()?;
+    (echo == b"hello").then(|| stream.server().unwrap().1.resumed)
 }

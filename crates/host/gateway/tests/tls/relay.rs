@@ -57,7 +57,9 @@ fn nothing_but_a_sound_connect_reaches_the_broker() {
         (&b"hello"[..], None),
         (b"\x30\x04\0\x01tx", None),
         (b"\x10\xff\xff\xff\x7f", None),
-        (b"\x10\x0f\0\x06MQIsdp\x03\x02\0\x0a\0\x01c", Some(Reason::UNSUPPORTED_VERSION)),
+        (b"\x10\x0f\0\x06MQIsdp\x02\x02\0\x0a\0\x01c", Some(Reason::UNSUPPORTED_VERSION)),
+        (b"\x10\x0d\0\x04MQTT\x06\x02\0\x0a\0\x01c", Some(Reason::UNSUPPORTED_VERSION)),
+        (b"\x10\x0d\0\x04MQTT\x04\x03\0\x0a\0\x01c", None),
         (b"\x10\x0c\0\x04MQTT\x04\0\0\x0a\0\0", Some(Reason::BAD_CLIENT_ID)),
     ] {
         let stream = Box::new(gateway.dial("client"));

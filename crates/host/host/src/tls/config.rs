@@ -73,7 +73,7 @@ pub fn client(
     alpn: &[String],
 ) -> Result<ClientConfig> {
     let trust = Trust::from_store(cas, Vec::new()).map_err(Error::refused)?;
-    let config = host::client(&groups(kems, host::client_groups_of)?, trust);
+    let config = host::client(&groups(kems, host::client_groups_of)?, trust).naming_cas();
     let alpn: Vec<_> = alpn.iter().map(String::as_bytes).collect();
     let config = own.into_iter().fold(config, ClientConfig::with_credentials);
     config.with_alpn(&alpn).map_err(Error::refused)

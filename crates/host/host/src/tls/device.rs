@@ -1,22 +1,30 @@
 //! The device's heapless client on a host, to try it against real servers.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bumpalo::Bump;
 use pqair_pki::host::{TrustStore, verifiers};
 use pqair_pki::{Clock, Host, Policy, PublicKey, UnixTime};
+use pqair_storage::Slot;
 use pqair_tls::device::{
     self, AES_128_GCM_SHA256, AES_256_GCM_SHA384, Client, Config, FULL_RECORD_LEN, Group, Suite,
-    Trust, buffer_len,
+    Trust, buffer_len, ticket_store_len,
 };
 use pqair_tls::{Credentials, Interface, Level, host};
 
+use super::StreamError;
 use super::config::groups;
 use crate::algorithms::Kem;
 use crate::clock;
 use crate::error::Result;
 use crate::files::{self, in_file};
+use crate::storage::DirectoryStorage;
+
+/// The slots before it are left to EDHOC, so that one directory serves both.
+const TICKET_SLOT: Slot = Slot(16);
+/// Some servers put the device's whole chain into its ticket.
+const MAX_TICKET_LEN: usize = 60_000;
 
 /// What a device would have as constants.
 #[derive(Clone)]
@@ -37,6 +45,8 @@ pub struct DeviceConfig {
     pub buffer_len: usize,
     /// The interface that orders the groups, and the least level of one.
     pub link: Option<(Interface, Level)>,
+    /// Where the ticket is kept from one connection to the next. Without it, nothing is resumed.
+    pub storage: Option<Arc<Mutex<DirectoryStorage>>>,
 }
 
 impl std::fmt::Debug for DeviceConfig {
@@ -57,7 +67,21 @@ impl DeviceConfig {
             record_len: FULL_RECORD_LEN,
             buffer_len: buffer_len(FULL_RECORD_LEN, 128 << 10),
             link: None,
+            storage: None,
         })
+    }
+
+    pub(super) fn save_ticket(&self, client: &Client<'_>) -> Result<(), StreamError> {
+        self.with_storage(|storage| client.save_ticket(storage, TICKET_SLOT))
+    }
+
+    fn with_storage(
+        &self,
+        work: impl FnOnce(&mut DirectoryStorage) -> Result<(), pqair_storage::Error>,
+    ) -> Result<(), StreamError> {
+        let Some(storage) = &self.storage else { return Ok(()) };
+        let mut storage = storage.lock().unwrap_or_else(PoisonError::into_inner);
+        work(&mut storage).map_err(|error| StreamError::Storage(storage.explain(error)))
     }
 
     fn in_arena<'a>(&'a self, arena: &'a Bump) -> Result<Config<'a>, device::Error> {
@@ -116,7 +140,18 @@ impl DeviceClient {
             let config = owned.in_arena(arena)?;
             let buffer = arena.alloc_slice_fill_default(owned.buffer_len);
             let scratch = arena.alloc_slice_fill_default(config.scratch_words());
-            Ok((Client::new(config, host, buffer, clock::now())?, scratch))
+            let mut client = Client::new(config, host, buffer, clock::now())?;
+            if owned.storage.is_some() {
+                client
+                    .use_tickets(arena.alloc_slice_fill_default(ticket_store_len(MAX_TICKET_LEN)));
+            }
+            Ok((client, scratch))
+        })
+    }
+
+    pub(super) fn load_ticket(&mut self) -> Result<(), StreamError> {
+        self.with_dependent_mut(|(owned, _), (client, _)| {
+            owned.with_storage(|storage| client.load_ticket(storage, TICKET_SLOT).map(drop))
         })
     }
 }

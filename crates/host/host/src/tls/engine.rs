@@ -28,17 +28,18 @@ impl Engine {
                     event => Ok(event.is_some()),
                 }
             }
-            Self::Device(cell) => cell.with_dependent_mut(|_, (tls, scratch)| {
-                if tls.peer_closed() {
-                    return Err(StreamError::Closed);
+            Self::Device(cell) => cell.with_dependent_mut(|(owned, _), (tls, scratch)| {
+                while !tls.peer_closed() {
+                    match drive_until(tls, &mut (&mut SystemRandom, *scratch), tcp, chunk, |_| {
+                        Instant::now() >= deadline
+                    })? {
+                        Some(device::Event::StoreTicket) => owned.save_ticket(tls)?,
+                        Some(device::Event::Failed(error)) => return Err(error.into()),
+                        Some(device::Event::PeerClosed) => {}
+                        event => return Ok(event.is_some()),
+                    }
                 }
-                match drive_until(tls, &mut (&mut SystemRandom, *scratch), tcp, chunk, |_| {
-                    Instant::now() >= deadline
-                })? {
-                    Some(device::Event::Failed(error)) => Err(error.into()),
-                    Some(device::Event::PeerClosed) => Err(StreamError::Closed),
-                    event => Ok(event.is_some()),
-                }
+                Err(StreamError::Closed)
             }),
         }
     }

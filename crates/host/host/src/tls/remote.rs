@@ -8,7 +8,7 @@ use std::sync::Arc;
 use pqair_tls::rustls::client::ResolvesClientCert;
 use pqair_tls::rustls::pki_types::ServerName;
 use pqair_tls::rustls::sign::CertifiedKey;
-use pqair_tls::rustls::{self, ClientConnection, SignatureScheme};
+use pqair_tls::rustls::{self, SignatureScheme};
 use pqair_tls::{Client, ClientConfig, device};
 
 use super::StreamError;
@@ -94,21 +94,21 @@ impl Remote {
         const BUFFER_LEN: usize = 96 << 10;
 
         if let Some((config, name)) = &self.device {
-            return Ok(Some(Engine::Device(DeviceClient::start(config.clone(), name)?)));
+            let mut client = DeviceClient::start(config.clone(), name)?;
+            return client.load_ticket().map(|()| Some(Engine::Device(client)));
         }
-        let start = |Tls { config, rustls, name }: &Tls| {
-            Client::with_rustls(config, rustls.clone(), name.clone(), vec![0; BUFFER_LEN])
-        };
-        Ok(self.tls.as_ref().map(start).transpose()?.map(|it| Engine::Rustls(it.into())))
+        Ok(self.start_tls(vec![0; BUFFER_LEN])?.map(|it| Engine::Rustls(it.into())))
     }
 
-    /// A connection of rustls's own, if it has TLS. This makes a key pair.
-    pub fn start_tls(&self) -> Result<Option<ClientConnection>, pqair_tls::Error> {
+    /// A client on rustls with this receive buffer, if it has TLS. This makes a key pair.
+    pub fn start_tls(&self, buffer: Vec<u8>) -> Result<Option<Client<Vec<u8>>>, pqair_tls::Error> {
         // Never in the clear by mistake.
         if self.device.is_some() {
             return Err(pqair_tls::Error::NothingToOffer);
         }
-        let start = |tls: &Tls| ClientConnection::new(tls.rustls.clone(), tls.name.clone());
-        Ok(self.tls.as_ref().map(start).transpose()?)
+        let start = |Tls { config, rustls, name }: &Tls| {
+            Client::with_rustls(config, rustls.clone(), name.clone(), buffer)
+        };
+        self.tls.as_ref().map(start).transpose()
     }
 }

@@ -31,6 +31,9 @@ pub enum StreamError {
     /// The device's client failed.
     #[error(transparent)]
     Device(#[from] device::Error),
+    /// The device's ticket could not be read or stored.
+    #[error("the ticket cannot be kept in {0}")]
+    Storage(String),
     /// The server has ended the connection.
     #[error("the server closed the connection")]
     Closed,

@@ -1,11 +1,13 @@
 //! `pqair connect tls://`, and the connection beneath `mqtt://` and `mqtts://`.
 
 use std::io::ErrorKind;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pqair_crypto::signature::SignatureId;
 use pqair_host::algorithms::{self, Kem};
 use pqair_host::pki::key_algorithm;
+use pqair_host::storage::DirectoryStorage;
 use pqair_host::text::printable;
 use pqair_host::tls::{self, DeviceConfig, Remote, Stream, StreamError};
 use pqair_host::url::Url;
@@ -33,7 +35,7 @@ pub struct Flags {
     /// Offer this application protocol, such as mqtt or x-amzn-mqtt-ca; may be repeated
     #[arg(long, value_name = "NAME")]
     alpn: Vec<String>,
-    /// Run the heapless client that a device runs, and not rustls; --pin and the two sizes imply it
+    /// Run the heapless client that a device runs, and not rustls; --pin, --state and the two sizes imply it
     #[arg(long)]
     device_client: bool,
     /// Ask the server for records with at most this much data: 512 to 16384
@@ -82,7 +84,7 @@ impl Opened {
             });
             let (flags, kems) = (&args.tls, args.tls.kems(&args.kem)?);
             let name = args.coap.name.as_deref().unwrap_or(&url.host);
-            remote = if pin.is_some() || flags.asks_for_device() {
+            remote = if pin.is_some() || args.state.is_some() || flags.asks_for_device() {
                 let mut config = DeviceConfig::new(&kems, trust)?;
                 config.pinned_keys =
                     pin.map(tls::read_pinned_keys).transpose()?.unwrap_or_default();
@@ -90,6 +92,8 @@ impl Opened {
                     (credentials, flags.alpn.clone(), flags.policy());
                 config.record_len = flags.record_size.map_or(config.record_len, usize::from);
                 config.buffer_len = flags.buffer_size.map_or(config.buffer_len, |it| it as usize);
+                let storage = args.state.as_deref().map(DirectoryStorage::open).transpose()?;
+                config.storage = storage.map(|it| Arc::new(it.into()));
                 remote.with_device_client(config, name).map_err(Failure::refused)?
             } else {
                 let mut config = tls::client(&kems, &trust, credentials, &flags.alpn)?;
@@ -132,17 +136,22 @@ impl Opened {
             (id, _) => proof(id).into(),
         };
         let client = stream.device_negotiated().map(|it| {
-            let sent = if it.raw_public_key { "key alone" } else { "chain" };
+            let sent = match it {
+                _ if it.resumed => "took its ticket",
+                _ if it.raw_public_key => "sent its key alone",
+                _ => "sent its chain",
+            };
             let limit = it.record_len.map(|len| format!(", and confirmed records of {len} bytes"));
-            format!(
-                "client    the device's; the server sent its {sent}{}\n",
-                limit.unwrap_or_default()
-            )
+            format!("client    the device's; the server {sent}{}\n", limit.unwrap_or_default())
         });
+        let is_resumed = stream.device_negotiated().is_some_and(|it| it.resumed);
+        let own_proof = match is_resumed {
+            true => "ticket (device): resumed".into(),
+            false => format!("{} (device)", proof(self.own.filter(|_| stream.has_signed()))),
+        };
         format!(
-            "server    {server} at {address}\nsuite     {suite}, TLS 1.3\nkem       {}\nauth      {server_proof} (server), {} (device)\n{}{}",
+            "server    {server} at {address}\nsuite     {suite}, TLS 1.3\nkem       {}\nauth      {server_proof} (server), {own_proof}\n{}{}",
             group.name(),
-            proof(self.own.filter(|_| stream.has_signed())),
             alpn.unwrap_or_default(),
             client.unwrap_or_default(),
         )

@@ -47,6 +47,9 @@ pub struct Flags {
     /// Publish EDHOC's requests in MQTT 5 or 3.1.1 [default: 5, unless the broker says that it lacks that]
     #[arg(long, value_name = "VERSION", value_parser = version_named)]
     broker_mqtt_version: Option<Version>,
+    /// The most connections over which to publish EDHOC's requests; more than one are opened only under load
+    #[arg(long, value_name = "COUNT", default_value_t = Broker::DEFAULT_CONNECTIONS as u8, value_parser = clap::value_parser!(u8).range(1..=32))]
+    broker_connections: u8,
     /// How long it may take to answer
     #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().broker_time.as_secs() as u32, value_parser = clap::value_parser!(u32).range(1..))]
     broker_timeout: u32,
@@ -85,7 +88,8 @@ impl Flags {
             Login::read(url.user.as_deref(), password, self.broker_password_file.as_deref())?;
         let unfit =
             "--topic-root must not begin with `$`, nor hold `+`, `#` or a control character";
-        let broker = Broker::new(remote.clone()).with_root(&self.topic_root);
+        let broker = Broker::new(remote.clone()).with_connections(self.broker_connections.into());
+        let broker = broker.with_root(&self.topic_root);
         let broker =
             login.into_iter().fold(broker.ok_or(Failure::refused(unfit))?, Broker::with_login);
         // A broker may come up later, but a name that is unknown is more likely a mistake.

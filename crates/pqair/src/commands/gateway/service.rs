@@ -72,7 +72,8 @@ impl Service {
             let (config, bridge) = (config.clone(), bridge.clone());
             runtime.listen(pqair_gateway::coap::serve(socket, gateway, config, bridge));
         }
-        if let Some(settings) = tls {
+        if let Some(mut settings) = tls {
+            settings.store = Some(store.clone());
             runtime.listen(pqair_gateway::tls::serve(listeners, settings, bridge));
         }
         let health = Health::default();

@@ -30,6 +30,11 @@ impl From<StoreError> for Failure {
 }
 
 impl Flags {
+    pub fn is_memory(&self) -> bool {
+        let given = self.state.as_deref().map(|it| location(it, || Ok(String::new())));
+        matches!(given, Some(Ok(Location::Memory)))
+    }
+
     /// Opens the store of the gateway whose credential is in `cert`.
     pub fn open(&self, cert: Option<&Path>) -> Outcome<Store> {
         let name = || {

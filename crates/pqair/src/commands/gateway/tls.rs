@@ -33,9 +33,9 @@ pub struct Flags {
     /// How long a device may be silent, unless it has an MQTT keep-alive
     #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().idle.as_secs() as u32, value_parser = clap::value_parser!(u32).range(1..))]
     idle_timeout: u32,
-    /// How many sessions to keep for resumption; 0 gives no tickets
-    #[arg(long, value_name = "COUNT", default_value_t = 4096)]
-    tickets: u32,
+    /// How many sessions to keep for resumption; 0 gives no tickets [default: 100000, or 4096 with --state memory]
+    #[arg(long, value_name = "COUNT")]
+    tickets: Option<u32>,
 }
 
 pub fn settings(
@@ -62,8 +62,11 @@ pub fn settings(
             "a device with no certificate has no identity to be confined to: add --unconfined";
         return Err(Failure::refused(why));
     }
-    if flags.tickets > 0 {
-        config = config.with_resumption(flags.tickets as usize);
+    // A session holds the device's chain, so memory has room for fewer than a disk.
+    if let tickets @ 1.. =
+        flags.tickets.unwrap_or(if args.state.is_memory() { 4096 } else { 100_000 })
+    {
+        config = config.with_resumption(tickets as usize);
     }
     let mut settings = Settings::new(config);
     let limits = &mut settings.limits;
