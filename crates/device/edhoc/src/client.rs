@@ -28,8 +28,10 @@ mod error;
 mod event;
 mod handshake;
 mod message_layer;
+mod observation;
 mod protected;
 mod request;
+mod stored;
 mod transfer;
 
 use core::ops::Range;
@@ -38,14 +40,18 @@ pub use error::Error;
 use error::Fault;
 pub use event::Event;
 use message_layer::{MessageLayer, Poll};
+pub use observation::{Observation, Observing};
 use pqair_crypto::Random;
 pub use pqair_time::Work;
 use pqair_time::{Instant, StateMachine};
 pub use request::Request;
+pub use stored::SLOT_LEN;
 use transfer::{Progress, Transfer};
 
 use crate::bytes::put;
-use crate::coap::{self, Code, Content, Header, Kind, Overflow, Settings, Writer, option};
+use crate::coap::{
+    self, Code, Content, Header, Kind, Overflow, RequestId, Settings, Writer, option,
+};
 use crate::edhoc::{ErrorMessage, Initiator, Method, Resources};
 use crate::oscore::{Context, Exchange, OptionValue};
 
@@ -89,6 +95,18 @@ enum RetrySafety {
     Sent,
 }
 
+/// What the exchange under way is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Request,
+    /// A request that came with its ID, which must therefore be sent.
+    NamedRequest,
+    /// A GET that asks for notifications too.
+    Registration,
+    /// Fetching the rest of a notification.
+    Notification,
+}
+
 /// One device's side of its exchanges with one server, a request at a time.
 ///
 /// `K` is the storage of its [`Initiator`]. `B` is the one buffer, of [`buffer_len`]
@@ -100,6 +118,7 @@ pub struct Client<K: AsMut<[u8]>, B> {
     may_restart: bool,
     connected: bool,
     retry_safety: RetrySafety,
+    purpose: Purpose,
     /// The unprotected status that has left the request's outcome unknown, or else `EMPTY`.
     unprotected_status: Code,
     phase: Phase,
@@ -122,6 +141,7 @@ pub struct Client<K: AsMut<[u8]>, B> {
     /// What opens the response to the protected request in flight, and that request's option.
     exchange: Exchange,
     option: OptionValue,
+    request_id: RequestId,
     message_layer: MessageLayer,
     /// The transfer of the body in flight, outside OSCORE.
     outer: Transfer,
@@ -164,6 +184,8 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
             abandoned: 0,
             connected: false,
             retry_safety: RetrySafety::Safe,
+            purpose: Purpose::Request,
+            request_id: RequestId::NONE,
             unprotected_status: Code::EMPTY,
             outcome: None,
             exchange: Exchange::NONE,
@@ -201,6 +223,11 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         if !request.is_safe() {
             self.retry_safety = RetrySafety::Unsent;
         }
+        if let Some(id) = request.id {
+            (self.purpose, self.request_id) = (Purpose::NamedRequest, *id);
+        } else if request.registers {
+            self.purpose = Purpose::Registration;
+        }
         if self.contexts.iter().any(Context::is_keyed) {
             let sent = self.start_request(0);
             self.settle(sent);
@@ -215,7 +242,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
             return Err(Error::Busy);
         }
         (self.phase, self.request_len, self.answer) = (Phase::Idle, 0, 0..0);
-        (self.may_restart, self.outcome) = (true, None);
+        (self.may_restart, self.outcome, self.purpose) = (true, None, Purpose::Request);
         (self.retry_safety, self.unprotected_status) = (RetrySafety::Safe, Code::EMPTY);
         Ok(())
     }
@@ -270,11 +297,18 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         if let Phase::Aborting = self.phase {
             header.kind = Kind::NonConfirmable;
         }
-        let mut writer = Writer::message(out, &header, Code::POST);
+        // RFC 8613, sections 4.1.3.5.1 and 4.2.
+        let observes = self.is_registering() && self.message_len == 0;
+        let code = if observes { Code::FETCH } else { Code::POST };
+        let mut writer = Writer::message(out, &header, code);
         if let Phase::AwaitingResponse { combined } = self.phase {
             if reaches_request && self.retry_safety == RetrySafety::Unsent {
                 self.retry_safety = RetrySafety::Sent;
+                if self.purpose != Purpose::NamedRequest {
+                    self.exchange.write_id(&mut self.request_id);
+                }
             }
+            writer.uint(option::OBSERVE, observes.then_some(0));
             writer.option(option::OSCORE, self.option.as_bytes());
             if combined {
                 writer.option(option::EDHOC, &[]);
@@ -286,6 +320,13 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
                 .option(option::CONTENT_FORMAT, &[coap::PREFIXED_EDHOC_FORMAT]);
         }
         self.outer.write_options(&mut writer).finish(payload)
+    }
+
+    /// Whether the datagram in flight asks for notifications.
+    fn is_registering(&self) -> bool {
+        self.purpose == Purpose::Registration
+            && matches!(self.phase, Phase::AwaitingResponse { .. })
+            && !self.inner.is_fetching()
     }
 
     /// Takes a datagram from the server's address. This does no slow work.
@@ -347,7 +388,14 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         self.retry_safety == RetrySafety::Sent && self.phase != Phase::Answered
     }
 
-    /// The response to the last request, with all its blocks, until the next one starts.
+    /// The ID of the last request, if that is not [safe](Code::is_safe) and some of it has left.
+    /// Send the request again [with it](Request::with_id), and a pqair gateway runs it only once.
+    pub fn request_id(&self) -> Option<RequestId> {
+        (self.retry_safety == RetrySafety::Sent).then_some(self.request_id)
+    }
+
+    /// The response to the last request, or a notification, with all its blocks. It lasts until the
+    /// next of either begins.
     pub fn response(&self) -> Option<Content<'_>> {
         let plaintext = self.buffer.as_ref().get(..self.response_len)?;
         Content::parse(plaintext).ok().filter(|_| self.phase == Phase::Answered)

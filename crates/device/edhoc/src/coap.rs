@@ -6,12 +6,14 @@
 mod block;
 mod code;
 mod message;
+mod request_id;
 mod settings;
 mod writer;
 
 pub use block::{Block, BlockSize};
 pub use code::Code;
 pub use message::{Content, Header, Kind, Malformed, Message, Options, Token};
+pub use request_id::RequestId;
 pub use settings::Settings;
 pub use writer::{Overflow, Writer};
 
@@ -23,6 +25,8 @@ pub mod option {
     pub const ETAG: u16 = 4;
     /// Makes a request depend on its resource not existing.
     pub const IF_NONE_MATCH: u16 = 5;
+    /// Asks for notifications, or marks one (RFC 7641).
+    pub const OBSERVE: u16 = 6;
     /// The server's port.
     pub const URI_PORT: u16 = 7;
     /// Marks a protected message (RFC 8613).
@@ -49,6 +53,11 @@ pub mod option {
     pub const ECHO: u16 = 252;
     /// Tells the blocks of one request from those of another (RFC 9175).
     pub const REQUEST_TAG: u16 = 292;
+    /// pqair's own, from the experimental range: a [`RequestId`](super::RequestId). It is
+    /// critical, so a server that would run the request a second time must refuse it.
+    pub const REQUEST_ID: u16 = 65001;
+    /// pqair's own, and empty: the gateway holds [commands](crate::command) for this device.
+    pub const COMMANDS_WAIT: u16 = 65004;
 }
 
 /// `application/edhoc+cbor-seq`, the format of the server's EDHOC messages.

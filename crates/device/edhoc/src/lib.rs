@@ -9,6 +9,7 @@ mod bytes;
 mod cbor;
 pub mod client;
 pub mod coap;
+pub mod command;
 pub mod edhoc;
 pub mod oscore;
 pub mod server;

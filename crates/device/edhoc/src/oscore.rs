@@ -1,15 +1,18 @@
 //! OSCORE (RFC 8613): a security context that seals and opens plaintexts in place.
 //!
-//! A context can be neither copied nor stored, and a session keys only one, so no nonce can come
-//! round again. After a restart, run EDHOC for a new one.
+//! A context cannot be copied, and a session keys only one, so no nonce can come round again. It
+//! outlives a restart only through [`Client::save`](crate::client::Client::save), or in a gateway.
 
 mod context;
 mod option;
 mod parameters;
 mod replay;
 
+pub(crate) use context::SEQUENCE_END;
+pub use context::stored::STORED_LEN;
 pub use context::{Context, Exchange, Reply};
 pub use option::OptionValue;
+pub(crate) use option::number_of;
 pub use parameters::{MasterSecret, Parameters};
 use pqair_crypto::Blame;
 
@@ -31,7 +34,7 @@ pub enum Error {
     /// The message was not sealed by the peer, or was changed.
     #[error("the message failed authentication")]
     Forged,
-    /// All 2⁴⁰ sequence numbers are spent.
+    /// All 2⁴⁰ sequence numbers are spent, or all that were reserved when the context was stored.
     #[error("the security context is used up")]
     Exhausted,
     /// The session has keyed a context already, and a second would use the same nonces.

@@ -13,6 +13,8 @@ mod envelope;
 mod handshake;
 mod link;
 pub mod many;
+mod notification;
+mod shared_context;
 mod single;
 
 pub use buffered::BufferedServer;
@@ -39,16 +41,46 @@ pub enum Event {
 #[must_use]
 pub struct Response<'a> {
     code: Code,
-    content_format: Option<u16>,
+    options: ResponseOptions,
     payload: &'a [u8],
     /// The start and the length of a payload that lies in the server's own body buffer.
     held: Option<(usize, usize)>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct ResponseOptions {
+    content_format: Option<u16>,
+    is_observable: bool,
+    commands_wait: bool,
+}
+
+impl ResponseOptions {
+    const NONE: Self = Self::format(None);
+
+    const fn format(content_format: Option<u16>) -> Self {
+        Self { content_format, is_observable: false, commands_wait: false }
+    }
+}
+
 impl<'a> Response<'a> {
     /// A status alone.
     pub const fn new(code: Code) -> Self {
-        Self { code, content_format: None, payload: &[], held: None }
+        Self { code, options: ResponseOptions::NONE, payload: &[], held: None }
+    }
+
+    /// The status.
+    pub const fn code(&self) -> Code {
+        self.code
+    }
+
+    /// The payload that it was [given](Self::with_payload).
+    pub const fn payload(&self) -> &'a [u8] {
+        self.payload
+    }
+
+    /// The number of the payload's media type, if it has one.
+    pub const fn content_format(&self) -> Option<u16> {
+        self.options.content_format
     }
 
     /// With a payload. One that the server has no room for turns the status into 5.00.
@@ -63,8 +95,21 @@ impl<'a> Response<'a> {
     }
 
     /// With the number of the payload's media type.
-    pub const fn with_content_format(self, number: u16) -> Self {
-        Self { content_format: Some(number), ..self }
+    pub const fn with_content_format(mut self, number: u16) -> Self {
+        self.options.content_format = Some(number);
+        self
+    }
+
+    /// Accepts the request's [registration](many::Channel::registration), if it has one.
+    pub const fn observable(mut self) -> Self {
+        self.options.is_observable = true;
+        self
+    }
+
+    /// Tells the device that [commands](crate::command) wait.
+    pub const fn with_commands_waiting(mut self) -> Self {
+        self.options.commands_wait = true;
+        self
     }
 }
 

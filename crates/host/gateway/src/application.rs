@@ -2,8 +2,9 @@
 
 use std::net::SocketAddr;
 
-use pqair_edhoc::coap::{Code, Content};
+use pqair_edhoc::coap::{Code, Content, RequestId};
 use pqair_edhoc::edhoc;
+use pqair_edhoc::server::Response;
 use pqair_host::Peer;
 use pqair_tls::Negotiated;
 
@@ -74,28 +75,76 @@ impl Device {
     }
 }
 
-type Answer = Box<dyn FnOnce(Code, Vec<u8>) + Send + Sync>;
+/// What an application has answered.
+#[derive(Debug)]
+pub(crate) struct Answer {
+    pub code: Code,
+    pub payload: Vec<u8>,
+    pub content_format: Option<u16>,
+    pub is_observable: bool,
+    pub commands_wait: bool,
+}
+
+impl Answer {
+    pub(crate) fn new(code: Code, payload: Vec<u8>) -> Self {
+        Self { code, payload, content_format: None, is_observable: false, commands_wait: false }
+    }
+
+    pub(crate) fn response(&self) -> Response<'_> {
+        let mut response = Response::new(self.code).with_payload(&self.payload);
+        response = self.content_format.map_or(response, |it| response.with_content_format(it));
+        response = if self.is_observable { response.observable() } else { response };
+        if self.commands_wait { response.with_commands_waiting() } else { response }
+    }
+}
 
 /// The way to answer one message, now or later, from any thread. Dropping it answers 5.00.
-pub struct Reply(Option<Answer>);
+pub struct Reply {
+    deliver: Option<Box<dyn FnOnce(Answer) + Send + Sync>>,
+    request_id: Option<RequestId>,
+}
 
 impl Reply {
     pub(crate) fn new(answer: impl FnOnce(Code, Vec<u8>) + Send + Sync + 'static) -> Self {
-        Self(Some(Box::new(answer)))
+        Self::over_coap(|it| answer(it.code, it.payload))
+    }
+
+    pub(crate) fn over_coap(deliver: impl FnOnce(Answer) + Send + Sync + 'static) -> Self {
+        Self { deliver: Some(Box::new(deliver)), request_id: None }
+    }
+
+    pub(crate) fn named(mut self, request_id: Option<RequestId>) -> Self {
+        self.request_id = request_id;
+        self
+    }
+
+    /// What a CoAP request is called through all its attempts. The gateway hands a request on again
+    /// only after a failure, or if a gateway has died just as it handed it on.
+    pub fn request_id(&self) -> Option<RequestId> {
+        self.request_id
     }
 
     /// Answers with a status and a payload.
-    pub fn send(mut self, code: Code, payload: Vec<u8>) {
-        if let Some(answer) = self.0.take() {
-            answer(code, payload);
+    pub fn send(self, code: Code, payload: Vec<u8>) {
+        self.answer(Answer::new(code, payload));
+    }
+
+    /// The same, with the number of the payload's media type in CoAP.
+    pub fn send_as(self, code: Code, content_format: u16, payload: Vec<u8>) {
+        self.answer(Answer { content_format: Some(content_format), ..Answer::new(code, payload) });
+    }
+
+    pub(crate) fn answer(mut self, answer: Answer) {
+        if let Some(deliver) = self.deliver.take() {
+            deliver(answer);
         }
     }
 }
 
 impl Drop for Reply {
     fn drop(&mut self) {
-        if let Some(answer) = self.0.take() {
-            answer(Code::INTERNAL_ERROR, Vec::new());
+        if let Some(deliver) = self.deliver.take() {
+            deliver(Answer::new(Code::INTERNAL_ERROR, Vec::new()));
         }
     }
 }

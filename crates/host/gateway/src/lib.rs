@@ -8,6 +8,7 @@
 mod application;
 mod bridge;
 pub mod coap;
+pub mod commands;
 mod fault;
 mod log;
 pub mod metrics;

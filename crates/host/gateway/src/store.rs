@@ -13,6 +13,7 @@ mod worker;
 use std::fmt;
 use std::path::PathBuf;
 use std::pin::Pin;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll};
 
@@ -77,6 +78,7 @@ pub struct Store {
     jobs: mpsc::Sender<(Mode, Box<dyn Job>)>,
     health: Arc<Health>,
     is_durable: bool,
+    listeners: Arc<AtomicUsize>,
 }
 
 impl Store {
@@ -93,7 +95,8 @@ impl Store {
         }
         let (jobs, queue) = mpsc::channel();
         let health = Worker::start(location.clone(), key, queue)?;
-        Ok(Self { jobs, health, is_durable: *location != Location::Memory })
+        let is_durable = *location != Location::Memory;
+        Ok(Self { jobs, health, is_durable, listeners: Arc::default() })
     }
 
     /// Queues work that changes nothing.
@@ -127,6 +130,15 @@ impl Store {
     /// Whether it outlives this process.
     pub fn is_durable(&self) -> bool {
         self.is_durable
+    }
+
+    /// Takes note of a listener of this process that keeps contexts here.
+    pub(crate) fn add_listener(&self) {
+        self.listeners.fetch_add(1, Ordering::SeqCst);
+    }
+
+    pub(crate) fn listeners(&self) -> usize {
+        self.listeners.load(Ordering::SeqCst)
     }
 
     fn queue<T: Send + 'static>(&self, mode: Mode, work: impl Work<T>) -> Pending<T> {

@@ -21,6 +21,7 @@ const SCHEMES: &[&str] = &["coap", "tls", "mqtt", "mqtts", "ble"];
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pqair connect coap://localhost --ca ca.pem --cert client.pem --key client.key --data hello
+  pqair connect coap://localhost --ca ca.pem --cert client.pem --key client.key --state flash --subscribe 'commands/#'
   pqair connect tls://localhost --ca ca.pem --cert client.pem --key client.key --data hello
   pqair connect mqtts://localhost/door --ca ca.pem --cert client.pem --key client.key --data open
   pqair connect mqtt://localhost --subscribe 'devices/#' --count 0
@@ -79,9 +80,12 @@ impl Args {
         if self.mqtt.asks_for_mqtt() && !matches!(scheme, "mqtt" | "mqtts") {
             return Err(Failure::refused("topics, logins and wills are for mqtt:// and mqtts://"));
         }
+        if !self.mqtt.subscribe.is_empty() && matches!(scheme, "tls" | "ble") {
+            return Err(Failure::refused("--subscribe is for mqtt://, mqtts:// and coap://"));
+        }
         if self.coap.asks_for_coap() && scheme != "coap" {
             return Err(Failure::refused(
-                "--resume, --credential, --suite, --method and --sequential are for coap://",
+                "--resume, --credential, --suite, --method, --id and --sequential are for coap://",
             ));
         }
         if self.ble.asks_for_ble() && scheme != "ble" {

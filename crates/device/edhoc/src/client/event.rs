@@ -11,6 +11,8 @@ pub enum Event {
     Connected,
     /// The request has its protected [response](Client::response), which may be an error status.
     Response,
+    /// An [observed](super::Observation) resource has changed. [`Client::response`] has its new state.
+    Notification,
     /// The request or the handshake is over, without success. A context that worked is kept.
     Failed(Error),
     /// A handshake without a request has ended in an empty answer, which anyone could have sent.

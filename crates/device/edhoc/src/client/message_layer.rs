@@ -61,6 +61,18 @@ impl MessageLayer {
         self.state = State::Idle;
     }
 
+    /// That of the request in flight.
+    pub(super) fn token(&self) -> Token {
+        self.header().token
+    }
+
+    /// Owes an acknowledgement for a message that was not given to [`receive`](Self::receive).
+    pub(super) fn acknowledge(&mut self, header: &Header) {
+        if header.kind == Kind::Confirmable {
+            self.owed = Some((Kind::Acknowledgement, header.id));
+        }
+    }
+
     pub(super) fn deadline(&self) -> Option<Instant> {
         match self.state {
             _ if self.owed.is_some() => Some(Instant::ZERO),

@@ -3,7 +3,7 @@
 use pqair_time::Instant;
 
 use super::transfer::Progress;
-use super::{Client, Event, Fault, Phase, split_tail};
+use super::{Client, Event, Fault, Phase, Purpose, split_tail};
 use crate::bytes::shift;
 use crate::coap::{Code, Content, Writer, option};
 use crate::oscore::{self, Context, OptionValue};
@@ -61,11 +61,16 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         let space = space.get_mut(start..).ok_or(Fault::BufferTooSmall)?;
 
         let mut writer = Writer::content(space, request.code());
+        let registers = self.purpose == Purpose::Registration && !self.inner.is_fetching();
+        writer.uint(option::OBSERVE, registers.then_some(0));
         request.options().for_each(|(number, value)| _ = writer.option(number, value));
         self.inner.write_options(&mut writer);
         // RFC 9175, section 3.5.1: delayed blocks of an unfinished request must not fit this one.
         let tagged = self.abandoned != 0 && self.inner.is_split();
         writer.uint(option::REQUEST_TAG, tagged.then_some(self.abandoned));
+        if self.purpose == Purpose::NamedRequest {
+            writer.option(option::REQUEST_ID, self.request_id.as_bytes());
+        }
         let len =
             writer.finish(request.payload().get(self.inner.next_part()).unwrap_or_default())?;
 
@@ -98,8 +103,13 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
             self.abandon();
             return Ok(true);
         }
+        self.take_block(start, start + len).map(|()| true)
+    }
 
-        let (buffer, end) = (self.buffer.as_mut(), start + len);
+    /// Acts on a block of the response, which has been opened between these places in the buffer.
+    #[inline(always)]
+    pub(super) fn take_block(&mut self, start: usize, end: usize) -> Result<(), Fault> {
+        let buffer = self.buffer.as_mut();
         let response = Content::parse(buffer.get(start..end).unwrap_or_default())?;
         if let Progress::Part { offset, last } = self.inner.advance(&response)? {
             // The first block keeps its code and options, and the others add their payloads.
@@ -111,10 +121,14 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
             self.response_len = to + (end - from);
             if last {
                 self.message_layer.stop();
-                (self.phase, self.outcome) = (Phase::Answered, Some(Event::Response));
-                return Ok(true);
+                let event = match self.purpose {
+                    Purpose::Notification => Event::Notification,
+                    _ => Event::Response,
+                };
+                (self.phase, self.outcome) = (Phase::Answered, Some(event));
+                return Ok(());
             }
         }
-        self.send_block(0).map(|()| true)
+        self.send_block(0)
     }
 }

@@ -2,7 +2,7 @@ use core::ops::Range;
 
 use super::Error;
 use crate::bytes::shift;
-use crate::coap::{Code, Writer, option};
+use crate::coap::{Code, RequestId, Writer, option};
 
 /// A request, before it is cut into blocks and protected.
 #[derive(Debug, Clone, Copy)]
@@ -13,12 +13,15 @@ pub struct Request<'a> {
     query: &'a str,
     content_format: Option<u16>,
     payload: &'a [u8],
+    pub(super) id: Option<&'a RequestId>,
+    pub(super) registers: bool,
 }
 
 impl<'a> Request<'a> {
     /// A request for `path`, written like `/sensors/1` and without escapes.
     pub const fn new(method: Code, path: &'a str) -> Self {
-        Self { method, path, query: "", content_format: None, payload: &[] }
+        let (content_format, id) = (None, None);
+        Self { method, path, query: "", content_format, payload: &[], id, registers: false }
     }
 
     /// With a query, written like `unit=K&last`.
@@ -34,6 +37,14 @@ impl<'a> Request<'a> {
     /// With the number of the payload's media type.
     pub const fn with_content_format(self, number: u16) -> Self {
         Self { content_format: Some(number), ..self }
+    }
+
+    /// With the [ID of an earlier attempt](super::Client::request_id), or with one that the
+    /// application gives to each new request. If the last request that a pqair gateway has run for
+    /// this device had the same ID and content, it only repeats its answer. Other servers refuse
+    /// the request with 4.02, if they keep to RFC 7252.
+    pub const fn with_id(self, id: &'a RequestId) -> Self {
+        Self { id: Some(id), ..self }
     }
 
     pub(super) const fn is_safe(&self) -> bool {

@@ -38,9 +38,19 @@ impl Transfer {
         Self { size, in_blocks: true, len, sent: 0, received: 0, version, echo, challenges: 0 }
     }
 
-    /// The transfer of another body. An Echo that came with the last response is still owed.
+    /// The transfer of another body. An Echo that came with the last response is still owed, unless
+    /// it was a challenge: the server would take this body for the one that it challenged.
     pub(super) fn next(&self, size: BlockSize, len: usize, in_blocks: bool) -> Self {
-        Self { in_blocks, echo: self.echo, ..Self::new(size, len) }
+        let mut next = Self { in_blocks, echo: self.echo, ..Self::new(size, len) };
+        if self.challenges != 0 {
+            next.echo.set(&[]);
+        }
+        next
+    }
+
+    /// Whether the response has begun.
+    pub(super) fn is_fetching(&self) -> bool {
+        self.received != 0
     }
 
     pub(super) fn is_split(&self) -> bool {

@@ -38,6 +38,7 @@ codes! {
     NOT_FOUND = 4, 4, "Not Found";
     METHOD_NOT_ALLOWED = 4, 5, "Method Not Allowed";
     INCOMPLETE = 4, 8, "Request Entity Incomplete";
+    CONFLICT = 4, 9, "Conflict";
     TOO_LARGE = 4, 13, "Request Entity Too Large";
     INTERNAL_ERROR = 5, 0, "Internal Server Error";
     UNAVAILABLE = 5, 3, "Service Unavailable";

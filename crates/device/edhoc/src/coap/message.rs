@@ -175,6 +175,11 @@ impl<'a> Content<'a> {
         self.uint(option::CONTENT_FORMAT).ok()??.try_into().ok()
     }
 
+    /// Whether this response of a gateway says that [commands](crate::command) wait.
+    pub fn commands_wait(&self) -> bool {
+        self.option(option::COMMANDS_WAIT).is_some()
+    }
+
     /// The segments of a request's path.
     pub fn path(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
         self.values(option::URI_PATH)

@@ -1,23 +1,26 @@
+pub(super) mod stored;
+
 use core::fmt;
 
 use pqair_crypto::Error::{BufferLength, InvalidCiphertext, InvalidSecretKey};
 use pqair_crypto::Secret;
 use pqair_crypto::aead::Aead;
 use pqair_crypto::kdf::MAX_HASH_LEN;
+use pqair_pki::UnixTime;
 use pqair_time::Instant;
 
-use super::option::{Fields, MAX_ID_CONTEXT_LEN};
+use super::option::{Fields, MAX_ID_CONTEXT_LEN, number_of};
 use super::replay::ReplayWindow;
 use super::{Error, Id, InlineBytes, MasterSecret, OptionValue, Parameters, PartialIv};
 use crate::cbor::{ENCRYPT0, NULL, Writer};
-use crate::coap::Overflow;
+use crate::coap::{Overflow, RequestId};
 use crate::edhoc::{Fault, Session};
 
 const MAX_KEY_LEN: usize = 32;
 const MAX_NONCE_LEN: usize = 13;
 /// Holds the `info` of a key, or the associated data.
 const MAX_CBOR_LEN: usize = 40;
-const SEQUENCE_END: u64 = 1 << 40;
+pub(crate) const SEQUENCE_END: u64 = 1 << 40;
 
 /// A request that was sealed or opened, to which its response is bound.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,6 +32,27 @@ pub struct Exchange {
 impl Exchange {
     /// Of no request.
     pub(crate) const NONE: Self = Self { kid: Id::EMPTY, partial_iv: PartialIv::EMPTY };
+
+    /// The request with the same `kid` and this sequence number.
+    pub(crate) fn numbered(mut self, number: u64) -> Self {
+        self.set_number(number);
+        self
+    }
+
+    #[inline(always)]
+    fn set_number(&mut self, number: u64) {
+        let bytes = number.to_be_bytes();
+        let shortest = bytes.get((number | 1).leading_zeros() as usize / 8..);
+        // Below the end, five bytes hold it.
+        self.partial_iv.set(shortest.unwrap_or_default());
+    }
+
+    /// Makes `id` the name that this request has by itself.
+    pub(crate) fn write_id(&self, id: &mut RequestId) {
+        let mut writer = Writer::new(&mut id.0.bytes);
+        let len = writer.raw(self.kid.as_bytes()).raw(self.partial_iv.as_bytes()).finish();
+        id.0.len = len.unwrap_or(0) as u8;
+    }
 }
 
 /// The right to answer a request under the request's own nonce, which can be used once.
@@ -57,9 +81,15 @@ pub struct Context {
     recipient_key: Secret<MAX_KEY_LEN>,
     common_iv: Secret<MAX_NONCE_LEN>,
     sequence: u64,
+    /// The first number that must not be used. In a context that is stored, a restart begins there.
+    sequence_end: u64,
+    /// Whether the storage is known to hold it.
+    pub(crate) is_stored: bool,
     window: ReplayWindow,
     /// When the peer's chain ends, on the clock of the client or server that holds this.
     pub(crate) expires: Instant,
+    /// The same as a date, which a restart does not change.
+    not_after: UnixTime,
 }
 
 impl Context {
@@ -75,8 +105,11 @@ impl Context {
             recipient_key: Secret::zeroed(),
             common_iv: Secret::zeroed(),
             sequence: 0,
+            sequence_end: 0,
+            is_stored: false,
             window: ReplayWindow::NEW,
             expires: Instant::ZERO,
+            not_after: UnixTime::from_secs(0),
         }
     }
 
@@ -129,7 +162,7 @@ impl Context {
             (&[], "IV"),
             self.common_iv.expose_mut().get_mut(..aead.nonce_len()),
         )?;
-        (self.aead, self.aead_id) = (Some(aead), aead_id);
+        (self.aead, self.aead_id, self.sequence_end) = (Some(aead), aead_id, SEQUENCE_END);
         Ok(())
     }
 
@@ -161,7 +194,9 @@ impl Context {
             salt: salt.expose(),
             id_context: None,
         };
-        self.derive(MasterSecret(secret), &parameters)
+        self.derive(MasterSecret(secret), &parameters)?;
+        self.not_after = session.not_after();
+        Ok(())
     }
 
     /// Bytes that sealing adds.
@@ -203,6 +238,18 @@ impl Context {
         option: &OptionValue,
         sealed: &mut [u8],
     ) -> Result<(Reply, usize), Error> {
+        let (exchange, len) = self.verify_request(option, sealed)?;
+        self.window.accept(number_of(exchange.partial_iv.as_bytes()));
+        Ok((Reply(exchange), len))
+    }
+
+    /// The same, without taking note of it.
+    #[inline(always)]
+    pub(crate) fn verify_request(
+        &self,
+        option: &OptionValue,
+        sealed: &mut [u8],
+    ) -> Result<(Exchange, usize), Error> {
         let Fields { partial_iv: partial_iv @ [_, ..], id_context, kid: Some(kid) } =
             option.fields()
         else {
@@ -212,14 +259,11 @@ impl Context {
         if kid != self.recipient_id.as_bytes() || id_context.is_some() && id_context != ours {
             return Err(Error::WrongContext);
         }
-        let number = partial_iv.iter().fold(0, |number, &byte| number << 8 | u64::from(byte));
-        if !self.window.is_fresh(number) {
+        if !self.window.is_fresh(number_of(partial_iv)) {
             return Err(Error::Replay);
         }
         let exchange = self.peer_nonce(partial_iv)?;
-        let len = self.protect(&exchange, &exchange, sealed, false)?;
-        self.window.accept(number);
-        Ok((Reply(exchange), len))
+        Ok((exchange, self.protect(&exchange, &exchange, sealed, false)?))
     }
 
     /// Seals the response to a request that this context opened. Its option is
@@ -261,13 +305,10 @@ impl Context {
     }
 
     fn next_nonce(&mut self, next: &mut Exchange) -> Result<(), Error> {
-        if self.sequence >= SEQUENCE_END {
-            return Err(Error::Exhausted);
+        if self.sequence >= self.sequence_end {
+            return Err(if self.is_keyed() { Error::Exhausted } else { InvalidSecretKey.into() });
         }
-        let bytes = self.sequence.to_be_bytes();
-        let shortest = bytes.get((self.sequence | 1).leading_zeros() as usize / 8..);
-        // Below the end, five bytes hold it.
-        next.partial_iv.set(shortest.unwrap_or_default());
+        next.set_number(self.sequence);
         next.kid = self.sender_id;
         self.sequence += 1;
         Ok(())

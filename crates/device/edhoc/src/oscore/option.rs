@@ -54,9 +54,18 @@ impl OptionValue {
         self.fields().kid
     }
 
+    /// The Partial IV as a number, if there is one.
+    pub(crate) fn sequence_number(&self) -> Option<u64> {
+        Some(self.fields().partial_iv).filter(|it| !it.is_empty()).map(number_of)
+    }
+
     pub(super) fn fields(&self) -> Fields<'_> {
         fields(self.as_bytes()).unwrap_or_default()
     }
+}
+
+pub(crate) fn number_of(partial_iv: &[u8]) -> u64 {
+    partial_iv.iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
 fn fields(value: &[u8]) -> Option<Fields<'_>> {

@@ -9,6 +9,20 @@ pub(super) struct ReplayWindow {
 impl ReplayWindow {
     pub(super) const NEW: Self = Self { highest: 0, seen: 0 };
 
+    /// Refuses every number below `lowest`.
+    pub(super) const fn from(lowest: u64) -> Self {
+        Self { highest: lowest, seen: !1 }
+    }
+
+    pub(super) const fn highest(&self) -> u64 {
+        self.highest
+    }
+
+    /// Refuses every number up to the highest that it has accepted.
+    pub(super) const fn close(&mut self) {
+        self.seen = !0;
+    }
+
     pub(super) fn is_fresh(&self, number: u64) -> bool {
         self.highest.checked_sub(number).is_none_or(|age| age < 64 && self.seen >> age & 1 == 0)
     }

@@ -26,11 +26,13 @@ pub(super) struct Shared {
     key: Secret<16>,
     epoch: u32,
     pub now: Instant,
+    pub takes_request_ids: bool,
 }
 
 impl Shared {
     pub(super) fn new(settings: Settings, random: &mut dyn Random) -> Result<Self, RandomError> {
-        let mut shared = Self { settings, key: Secret::zeroed(), epoch: 0, now: Instant::ZERO };
+        let (key, now) = (Secret::zeroed(), Instant::ZERO);
+        let mut shared = Self { settings, key, epoch: 0, now, takes_request_ids: false };
         random.fill(shared.key.expose_mut())?;
         Ok(shared)
     }
@@ -48,16 +50,24 @@ impl Shared {
         mac.first_chunk().copied().unwrap_or_default()
     }
 
-    pub(super) fn echo(&self, address: SocketAddr) -> Echo {
-        self.echo_in(self.epoch, address)
+    /// `scope` is empty outside OSCORE. Inside, it changes whenever the context is restored.
+    pub(super) fn echo(&self, address: SocketAddr, scope: &[u8]) -> Echo {
+        self.echo_in(self.epoch, address, scope)
     }
 
-    fn echo_in(&self, epoch: u32, address: SocketAddr) -> Echo {
+    pub(super) fn has_made(&self, echo: Option<Echo>, address: SocketAddr, scope: &[u8]) -> bool {
+        let Some(echo) = echo else { return false };
+        let made_in = |epoch| bool::from(echo.ct_eq(&self.echo_in(epoch, address, scope)));
+        made_in(self.epoch) || made_in(self.epoch.wrapping_sub(1))
+    }
+
+    fn echo_in(&self, epoch: u32, address: SocketAddr, scope: &[u8]) -> Echo {
         let ip = match address.ip() {
             IpAddr::V4(ip) => ip.to_ipv6_mapped(),
             IpAddr::V6(ip) => ip,
         };
-        self.tag(&[b"echo", &ip.octets(), &address.port().to_be_bytes(), &epoch.to_be_bytes()])
+        let port = address.port().to_be_bytes();
+        self.tag(&[b"echo", &ip.octets(), &port, &epoch.to_be_bytes(), scope])
     }
 }
 
@@ -74,14 +84,6 @@ impl AmplificationLimit {
     pub(super) fn earn(&mut self, received: usize) {
         if let Self::Bytes(left) = self {
             *left = left.saturating_add(AMPLIFICATION * received);
-        }
-    }
-
-    pub(super) fn check_echo(&mut self, echo: Option<Echo>, from: SocketAddr, shared: &Shared) {
-        let Some(echo) = echo else { return };
-        let made_in = |epoch| bool::from(echo.ct_eq(&shared.echo_in(epoch, from)));
-        if made_in(shared.epoch) || made_in(shared.epoch.wrapping_sub(1)) {
-            *self = Self::Proved;
         }
     }
 

@@ -2,7 +2,7 @@
 //! holds its response, inside OSCORE or outside.
 
 use super::envelope::Part;
-use super::{Buffer, store};
+use super::{Buffer, ResponseOptions, store};
 use crate::coap::{Block, BlockSize, Checksum, Code, Overflow, Writer, option};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -10,7 +10,7 @@ enum State {
     Empty,
     Receiving { upload: Checksum, payload_at: usize },
     Whole,
-    Sending { resource: Checksum, code: Code, format: Option<u16> },
+    Sending { resource: Checksum, code: Code, options: ResponseOptions },
 }
 
 /// What to say to a request. The same answer to the same request gives the same bytes.
@@ -108,9 +108,9 @@ impl<B: Buffer> Body<B> {
     }
 
     /// Makes the first `len` bytes of the buffer the response to `part`.
-    pub(super) fn hold(&mut self, part: &Part, code: Code, format: Option<u16>, len: usize) {
+    pub(super) fn hold(&mut self, part: &Part, code: Code, options: ResponseOptions, len: usize) {
         self.buffer.resize(len);
-        (self.len, self.state) = (len, State::Sending { resource: part.resource, code, format });
+        (self.len, self.state) = (len, State::Sending { resource: part.resource, code, options });
     }
 
     /// The block of the response that answers `part`, in the smallest size that either end names.
@@ -123,6 +123,12 @@ impl<B: Buffer> Body<B> {
     /// Whether the client has all of the response once it has this answer.
     pub(super) fn ends_with(&self, answer: Answer, part: &Part, own_size: BlockSize) -> bool {
         answer == Answer::Block && !self.block(part, own_size).more
+    }
+
+    /// Whether this answer accepts a registration, or is a later notification.
+    pub(super) fn notifies(&self, answer: Answer, part: &Part) -> bool {
+        let State::Sending { options, .. } = self.state else { return false };
+        answer == Answer::Block && options.is_observable && part.observe == Some(true)
     }
 
     /// Writes an answer. `start` begins a message with the given code.
@@ -141,13 +147,15 @@ impl<B: Buffer> Body<B> {
                 let taken = part.block1.map(|it| Block { size: it.size.min(own_size), ..it });
                 start(Code::CONTINUE).block(option::BLOCK1, taken).finish(&[])
             }
-            (Answer::Block, State::Sending { code, format, .. }, Some(rest))
+            (Answer::Block, State::Sending { code, options, .. }, Some(rest))
                 if block.number == 0 || !rest.is_empty() =>
             {
                 start(code)
-                    .uint(option::CONTENT_FORMAT, format.map(u32::from))
+                    .uint(option::OBSERVE, self.notifies(answer, part).then_some(0))
+                    .uint(option::CONTENT_FORMAT, options.content_format.map(u32::from))
                     .block(option::BLOCK2, (block.more || part.block2.is_some()).then_some(block))
                     .block(option::BLOCK1, part.block1)
+                    .uint(option::COMMANDS_WAIT, options.commands_wait.then_some(0))
                     .finish(rest.get(..block.size.bytes()).unwrap_or(rest))
             }
             (Answer::Block, ..) => start(Code::BAD_OPTION).finish(&[]),

@@ -5,38 +5,69 @@
 
 use core::net::SocketAddr;
 
-use super::amplification::{AMPLIFICATION, AmplificationLimit, Shared};
+use super::amplification::{AMPLIFICATION, AmplificationLimit, Echo, Shared};
 use super::body::{Answer, Body};
 use super::envelope::{Envelope, Origin, Part};
-use super::{Buffer, Response, store};
+use super::{Buffer, Response, ResponseOptions, store};
 use crate::bytes::{put, shift};
-use crate::coap::{Block, Checksum, Code, Content, Overflow, Writer, option};
+use crate::coap::{Block, Checksum, Code, Content, Header, Overflow, RequestId, Writer, option};
 use crate::edhoc::Session;
-use crate::oscore::{self, Context, Exchange, OptionValue, Reply};
+use crate::oscore::{self, Context, Exchange, OptionValue, Reply, number_of};
 
 /// The last authentic request.
 #[derive(Debug, Clone, Copy)]
-struct LastRequest {
-    origin: Origin,
+pub(super) struct LastRequest {
+    pub origin: Origin,
     fingerprint: Checksum,
     outer_block: Option<Block>,
-    exchange: Exchange,
-    part: Part,
+    pub exchange: Exchange,
+    pub part: Part,
+    attempts: Attempts,
+    refusal: Option<Code>,
+}
+
+/// The sequence number under which a request first came, and the last byte of its present one.
+///
+/// They follow the tag in an Echo value. So a request that is repeated for Echo keeps its ID, even
+/// if the repeat reaches another gateway.
+#[derive(Debug, Clone, Copy)]
+struct Attempts {
+    first: [u8; 5],
+    latest: u8,
+}
+
+impl Attempts {
+    fn of(number: u64, request: Option<&Content<'_>>) -> Self {
+        let [_, _, _, own @ ..] = number.to_be_bytes();
+        let echo = request.and_then(|it| it.option(option::ECHO)?.get(size_of::<Echo>()..));
+        let first = match echo.and_then(|it| <[u8; 6]>::try_from(it).ok()) {
+            // A client may also put an old Echo into a new request.
+            Some([first @ .., latest]) if latest.wrapping_add(1) == own[4] => first,
+            _ => own,
+        };
+        Self { first, latest: own[4] }
+    }
 }
 
 /// One peer's OSCORE context, and its transfers under it.
 #[derive(Debug)]
 pub struct Channel<B> {
-    context: Context,
-    body: Body<B>,
+    pub(super) context: Context,
+    pub(super) body: Body<B>,
+    /// The sequence number of the first attempt at the request in `body`.
+    first_attempt: [u8; 5],
+    /// Tells this copy of a stored context from every other. Echo values are bound to it.
+    pub(super) copy: [u8; 8],
+    /// False from when a context is restored until a request has proved to be newer than that.
+    pub(super) knows_window: bool,
     /// The last reply as it was sent, since a duplicate cannot be opened a second time.
     sent: B,
     sent_len: Option<usize>,
-    last: Option<LastRequest>,
+    pub(super) last: Option<LastRequest>,
     /// Present while the application has yet to respond.
     reply: Option<Reply>,
     address: Option<SocketAddr>,
-    limit: AmplificationLimit,
+    pub(super) limit: AmplificationLimit,
 }
 
 impl<B: Buffer> Channel<B> {
@@ -46,6 +77,9 @@ impl<B: Buffer> Channel<B> {
         Self {
             context: Context::empty(),
             body: Body::new(body),
+            first_attempt: [0; 5],
+            copy: [0; 8],
+            knows_window: true,
             sent: datagram,
             sent_len: None,
             last: None,
@@ -58,6 +92,19 @@ impl<B: Buffer> Channel<B> {
     /// The request that waits for its response, with all its blocks.
     pub fn request(&self) -> Option<Content<'_>> {
         Content::parse(self.body.request()?).ok()
+    }
+
+    /// What that request is called through all its attempts.
+    pub fn request_id(&self) -> Option<RequestId> {
+        let given = self.request()?.option(option::REQUEST_ID).and_then(RequestId::new);
+        let mut own = RequestId::NONE;
+        self.last?.exchange.numbered(number_of(&self.first_attempt)).write_id(&mut own);
+        given.or(Some(own))
+    }
+
+    /// The status with which the last request was refused, if no application had a say in that.
+    pub fn refusal(&self) -> Option<Code> {
+        self.last?.refusal
     }
 
     /// Where the peer was last heard from.
@@ -94,6 +141,10 @@ impl<B: Buffer> Channel<B> {
         self.context.derive_from(session)?;
         self.context.expires = shared.now + session.lifetime();
         Ok(())
+    }
+
+    pub(super) fn is_retransmission(&self, request: &Envelope) -> bool {
+        self.last.is_some_and(|last| last.fingerprint == request.fingerprint)
     }
 
     /// Deals with a retransmission. Returns the length of the reply, if it gets one.
@@ -151,17 +202,38 @@ impl<B: Buffer> Channel<B> {
         }
 
         let plaintext = sealed.get(..len).unwrap_or_default();
-        let (part, answer) = match read(plaintext) {
-            Ok((part, payload)) => {
-                self.limit.check_echo(part.echo, origin.address, shared);
-                let head = plaintext.get(..len - payload.len()).unwrap_or_default();
-                (part, self.body.accept(&part, head, payload))
+        let read = read(plaintext, shared);
+        let number = value.sequence_number().unwrap_or(0);
+        let attempts = Attempts::of(number, read.as_ref().ok().map(|(_, content)| content));
+        let part = read.as_ref().map_or(outer, |(part, _)| *part);
+        if read.is_ok() && shared.has_made(part.echo, origin.address, &self.copy) {
+            self.limit = AmplificationLimit::Proved;
+            if !core::mem::replace(&mut self.knows_window, true) {
+                self.context.refuse_earlier_requests();
             }
-            Err(code) => (outer, Some(Answer::Refuse(code))),
+        }
+        let answer = match read {
+            _ if !self.knows_window => None,
+            Ok((_, content)) => {
+                let head = plaintext.get(..len - content.payload().len()).unwrap_or_default();
+                self.body.accept(&part, head, content.payload())
+            }
+            Err(code) => Some(Answer::Refuse(code)),
         };
+        if self.body.begun {
+            self.first_attempt = attempts.first;
+        }
         let (outer_block, exchange) = (outer.block1, reply.exchange());
-        self.last = Some(LastRequest { origin, fingerprint, outer_block, exchange, part });
-        (self.reply, self.sent_len) = (Some(reply), None);
+        let refusal = if let Some(Answer::Refuse(code)) = answer { Some(code) } else { None };
+        let last =
+            LastRequest { origin, fingerprint, outer_block, exchange, part, attempts, refusal };
+        (self.last, self.sent_len) = (Some(last), None);
+        if !self.knows_window {
+            // Appendix B.1.2: it may have been answered before, so its nonce must not be used.
+            let len = self.challenge(&last, shared, out).ok();
+            return Ok(len.and_then(|len| self.keep_sent(out, len)));
+        }
+        self.reply = Some(reply);
         Ok(answer.and_then(|answer| self.answer(answer, shared, out)))
     }
 
@@ -172,6 +244,13 @@ impl<B: Buffer> Channel<B> {
         out: &mut [u8],
     ) -> Option<usize> {
         let part = self.last.filter(|_| self.reply.is_some())?.part;
+        self.hold(&part, response);
+        self.answer(Answer::Block, shared, out)
+    }
+
+    /// Puts a response into the body.
+    #[inline(always)]
+    pub(super) fn hold(&mut self, part: &Part, response: &Response<'_>) {
         let stored = match response.held {
             Some((start, len)) => {
                 shift(self.body.buffer.as_mut(), start..start + len, 0).ok().map(|()| len)
@@ -180,20 +259,21 @@ impl<B: Buffer> Channel<B> {
         };
         match stored {
             Some(len) if response.code.is_response() => {
-                self.body.hold(&part, response.code, response.content_format, len);
+                self.body.hold(part, response.code, response.options, len);
             }
-            _ => self.body.hold(&part, Code::INTERNAL_ERROR, None, 0),
+            _ => self.body.hold(part, Code::INTERNAL_ERROR, ResponseOptions::NONE, 0),
         }
-        self.answer(Answer::Block, shared, out)
     }
 
     fn answer(&mut self, answer: Answer, shared: &Shared, out: &mut [u8]) -> Option<usize> {
         let (reply, last, size) = (self.reply.take()?, self.last?, shared.settings.block_size);
-        let at = start_reply(&last, &OptionValue::EMPTY, out).ok()?;
+        let observe = self.body.notifies(answer, &last.part).then_some(0);
+        let at = last.start_reply(observe, &OptionValue::EMPTY, out).ok()?;
         let space = out.get_mut(at..)?;
         let len = self.body.write(answer, &last.part, size, |code| Writer::content(space, code));
         let mut len = at + self.context.seal_response(reply, out.get_mut(at..)?, len.ok()?).ok()?;
-        if !self.limit.spend(len, shared) {
+        // Notifications have no requests that could earn their bytes.
+        if !self.limit.spend(if observe.is_some() { usize::MAX } else { len }, shared) {
             self.body.withhold(&last.part, answer);
             len = self.challenge(&last, shared, out).ok()?;
         } else if self.limit == AmplificationLimit::Proved
@@ -201,6 +281,10 @@ impl<B: Buffer> Channel<B> {
         {
             self.body.clear();
         }
+        self.keep_sent(out, len)
+    }
+
+    fn keep_sent(&mut self, out: &[u8], len: usize) -> Option<usize> {
         self.sent_len = store(&mut self.sent, 0, out.get(..len)?);
         Some(len)
     }
@@ -212,30 +296,51 @@ impl<B: Buffer> Channel<B> {
         shared: &Shared,
         out: &mut [u8],
     ) -> Result<usize, Overflow> {
-        let mut sealed = [0; 32];
-        let len = Writer::content(&mut sealed, Code::UNAUTHORIZED)
-            .option(option::ECHO, &shared.echo(last.origin.address))
-            .finish(&[])?;
+        let (mut sealed, mut echo) = ([0; 40], [last.attempts.latest; size_of::<Echo>() + 6]);
+        put(&mut echo, 0, &shared.echo(last.origin.address, &self.copy))?;
+        put(&mut echo, size_of::<Echo>(), &last.attempts.first)?;
+        let mut writer = Writer::content(&mut sealed, Code::UNAUTHORIZED);
+        let len = writer.option(option::ECHO, &echo).finish(&[])?;
         let made = self.context.seal_further_response(&last.exchange, &mut sealed, len);
         let (value, len) = made.map_err(|_| Overflow)?;
-        let at = start_reply(last, &value, out)?;
+        let at = last.start_reply(None, &value, out)?;
         put(out, at, sealed.get(..len).ok_or(Overflow)?)?;
         self.limit.spend(at + len, shared).then_some(at + len).ok_or(Overflow)
     }
 }
 
-fn read(plaintext: &[u8]) -> Result<(Part, &[u8]), Code> {
+fn read<'a>(plaintext: &'a [u8], shared: &Shared) -> Result<(Part, Content<'a>), Code> {
     let content = Content::parse(plaintext).ok().filter(|content| content.code().is_request());
     let content = content.ok_or(Code::BAD_REQUEST)?;
     let nested = content.option(option::OSCORE).or(content.option(option::EDHOC)).is_some();
-    let part = Part::read(&content).ok().filter(|_| !nested).ok_or(Code::BAD_OPTION)?;
-    Ok((part, content.payload()))
+    let may_run_twice = !shared.takes_request_ids && content.option(option::REQUEST_ID).is_some();
+    let part = Part::read(&content).ok().filter(|_| !nested && !may_run_twice);
+    let part = part.ok_or(Code::BAD_OPTION)?;
+    Ok((part, content))
 }
 
-/// Writes what stays outside the protection, and returns where the sealed content goes.
-fn start_reply(last: &LastRequest, value: &OptionValue, out: &mut [u8]) -> Result<usize, Overflow> {
-    Writer::message(out, &last.origin.header.reply(), Code::CHANGED)
-        .option(option::OSCORE, value.as_bytes())
-        .block(option::BLOCK1, last.outer_block)
-        .start_payload()
+impl LastRequest {
+    fn start_reply(
+        &self,
+        observe: Option<u32>,
+        value: &OptionValue,
+        out: &mut [u8],
+    ) -> Result<usize, Overflow> {
+        start_response(&self.origin.header.reply(), observe, value, out)
+            .block(option::BLOCK1, self.outer_block)
+            .start_payload()
+    }
+}
+
+/// Writes what stays outside the protection (RFC 8613, section 4.2).
+pub(super) fn start_response<'o>(
+    header: &Header,
+    observe: Option<u32>,
+    value: &OptionValue,
+    out: &'o mut [u8],
+) -> Writer<'o> {
+    let code = if observe.is_some() { Code::CONTENT } else { Code::CHANGED };
+    let mut writer = Writer::message(out, header, code);
+    writer.uint(option::OBSERVE, observe).option(option::OSCORE, value.as_bytes());
+    writer
 }

@@ -29,6 +29,14 @@ impl Dispatcher {
         Ok(Self { shared: Shared::new(settings, random)?, one_peer: false, ids_drawn: 0 })
     }
 
+    /// Takes requests that come [with their ID](crate::client::Request::with_id). The caller
+    /// promises not to run one again that has succeeded under its [ID](Channel::request_id).
+    #[must_use]
+    pub const fn with_request_ids(mut self) -> Self {
+        self.shared.takes_request_ids = true;
+        self
+    }
+
     /// Tells the time, by which Echo values and contexts expire. Call it before
     /// [`receive`](Self::receive).
     pub fn set_time(&mut self, now: Instant) {

@@ -10,7 +10,7 @@ use crate::coap::{
 use crate::oscore::{self, OptionValue};
 
 const KNOWN_OPTIONS: &[u16] =
-    &[URI_HOST, URI_PORT, OSCORE, URI_PATH, URI_QUERY, ACCEPT, EDHOC, BLOCK2, BLOCK1];
+    &[URI_HOST, URI_PORT, OSCORE, URI_PATH, URI_QUERY, ACCEPT, EDHOC, BLOCK2, BLOCK1, REQUEST_ID];
 
 /// A request's place in a block-wise transfer, inside OSCORE or outside.
 #[derive(Debug, Clone, Copy)]
@@ -25,6 +25,8 @@ pub(super) struct Part {
     pub block2: Option<Block>,
     pub total_len: Option<u32>,
     pub echo: Option<Echo>,
+    /// Whether it asks for notifications, or for no more.
+    pub observe: Option<bool>,
 }
 
 impl Part {
@@ -38,14 +40,18 @@ impl Part {
         };
         let resource = over(Checksum::EMPTY.with(&[content.code().0]), &[URI_PATH, URI_QUERY]);
         let upload = over(resource, &[OSCORE, REQUEST_TAG]);
+        let block2 = content.block(BLOCK2)?;
+        let may_observe = content.code() == Code::GET && block2.is_none_or(|it| it.number == 0);
+        let observe = content.uint(OBSERVE).unwrap_or(None).filter(|_| may_observe);
         Ok(Self {
+            observe: observe.map(|value| value == 0),
             resource,
             upload,
             digest: over(upload, &[BLOCK2, BLOCK1]).with(content.payload()),
             block1: content.block(BLOCK1)?,
-            block2: content.block(BLOCK2)?,
+            block2,
             total_len: content.uint(SIZE1).unwrap_or(None),
-            echo: content.option(ECHO).and_then(|echo| echo.try_into().ok()),
+            echo: content.option(ECHO).and_then(|echo| echo.first_chunk().copied()),
         })
     }
 

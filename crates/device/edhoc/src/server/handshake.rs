@@ -7,7 +7,7 @@ use super::body::Answer;
 use super::dispatch::{Dispatcher, kid};
 use super::envelope::Envelope;
 use super::many::{Channel, Link, Outcome, Table, Tables};
-use super::{Buffer, Work};
+use super::{Buffer, ResponseOptions, Work};
 use crate::bytes::shift;
 use crate::cbor::Reader;
 use crate::coap::{Code, EDHOC_FORMAT};
@@ -122,7 +122,8 @@ impl Dispatcher {
                 (status(&error), Some(Err(error)), written.unwrap_or(0))
             }
         };
-        link.body.hold(&request.part, code, (len != 0).then_some(EDHOC_FORMAT), len);
+        let options = ResponseOptions::format((len != 0).then_some(EDHOC_FORMAT));
+        link.body.hold(&request.part, code, options, len);
         let reply_len = link.answer(&request, Answer::Block, &self.shared, out);
         if !goes_on {
             links.retire(&from);

@@ -3,6 +3,7 @@
 use super::amplification::{AmplificationLimit, Shared};
 use super::body::{Answer, Body};
 use super::envelope::Envelope;
+use super::many::Sender;
 use super::{Buffer, Work};
 use crate::coap::{Checksum, Code, MESSAGE_1_PREFIX, Writer, option};
 use crate::edhoc::ConnectionId;
@@ -44,6 +45,11 @@ impl<B: Buffer> Link<B> {
         Some((self.last?.0, self.body.request()?.len()))
     }
 
+    /// Who sent the last request.
+    pub fn sender(&self) -> Option<Sender> {
+        self.last.map(|(request, _)| Sender(request.origin))
+    }
+
     pub(super) fn pending_work(&self) -> Option<Work> {
         match (self.last?.0.oscore, self.body.request()?) {
             (None, [MESSAGE_1_PREFIX, ..]) => Some(Work::WriteMessage2),
@@ -77,7 +83,9 @@ impl<B: Buffer> Link<B> {
     ) -> Option<Answer> {
         let mut moved = self.last.replace((*request, None)).map(|(last, _)| last.fingerprint);
         self.earlier.iter_mut().for_each(|slot| core::mem::swap(slot, &mut moved));
-        self.limit.check_echo(request.part.echo, request.origin.address, shared);
+        if shared.has_made(request.part.echo, request.origin.address, &[]) {
+            self.limit = AmplificationLimit::Proved;
+        }
         self.body.accept(&request.part, &[], payload)
     }
 
@@ -101,7 +109,8 @@ impl<B: Buffer> Link<B> {
         }
         self.body.withhold(part, answer);
         let mut challenge = Writer::message(out, &header, Code::UNAUTHORIZED);
-        let len = challenge.option(option::ECHO, &shared.echo(origin.address)).finish(&[]).ok()?;
+        let len =
+            challenge.option(option::ECHO, &shared.echo(origin.address, &[])).finish(&[]).ok()?;
         self.limit.spend(len, shared).then_some(len)
     }
 }

@@ -8,6 +8,8 @@ pub use super::channel::Channel;
 pub use super::dispatch::Dispatcher;
 pub use super::handshake::HalfOpen;
 pub use super::link::Link;
+pub use super::notification::{Registration, Unsent};
+pub use super::shared_context::{Arrival, Need, Sender};
 use crate::edhoc::{self, ConnectionId};
 
 /// State of one kind. The owner may drop any entry between two calls of the [`Dispatcher`].

@@ -12,3 +12,4 @@ mod once;
 mod other_stacks;
 mod protection;
 mod restarts;
+mod stored;

@@ -5,24 +5,28 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use pqair_crypto::{Random, RandomError};
-use pqair_edhoc::coap::{Content, Settings};
-use pqair_edhoc::edhoc::{
-    self, ConnectionId, Method, Observer, Received, Resources, Resumption, Session,
+use pqair_edhoc::coap::{Content, RequestId, Settings};
+use pqair_edhoc::edhoc::{self, ConnectionId, Method, Observer, Resources};
+use pqair_edhoc::server::many::{
+    Channel, Dispatcher, HalfOpen, Link, Outcome, Sender, Table, Tables,
 };
-use pqair_edhoc::server::many::{Channel, Dispatcher, HalfOpen, Link, Outcome, Table, Tables};
 use pqair_edhoc::server::{Response, Transmit, Work};
 use pqair_host::Domains;
 use pqair_time::{Duration, Instant};
 
-use super::resumptions::{KeyIndex, Lookup, Resumptions};
+use super::receipts::{Key, Receipt, Receipts, State};
+use super::resumptions::{Findings, Lookup, Recorder, Resumptions};
 use super::sessions::Sessions;
+use super::stored::Tenure;
 use super::table::{BoundedTable, GrowingBuffer};
+use super::turns::Turns;
 use super::{Limits, Peer, Usage};
+use crate::source::Source;
 
 /// Names a request until it is answered, replaced by the device's next, or given up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Ticket {
-    id: ConnectionId,
+    pub(super) id: ConnectionId,
     request: u64,
 }
 
@@ -35,7 +39,8 @@ pub enum Event {
     /// A handshake with this address failed.
     HandshakeFailed(SocketAddr, edhoc::Error),
     /// A whole protected request waits for [`Gateway::respond`]. Until then the device hears
-    /// nothing, and sends it again.
+    /// nothing, and sends it again. If a device asks again for its last request that had an effect,
+    /// that brings no second event.
     Request(Ticket, Arc<Peer>),
 }
 
@@ -43,20 +48,29 @@ pub enum Event {
 ///
 /// Each call writes at most one datagram to `out`, which needs [`Settings::datagram_len`] bytes.
 pub struct Gateway {
-    dispatcher: Dispatcher,
-    links: BoundedTable<SocketAddr, Link<GrowingBuffer>>,
-    handshakes: BoundedTable<ConnectionId, HalfOpen<GrowingBuffer>>,
-    channels: BoundedTable<ConnectionId, Channel<GrowingBuffer>>,
+    pub(super) dispatcher: Dispatcher,
+    pub(super) links: BoundedTable<SocketAddr, Link<GrowingBuffer>>,
+    pub(super) handshakes: BoundedTable<ConnectionId, HalfOpen<GrowingBuffer>>,
+    pub(super) channels: BoundedTable<ConnectionId, Channel<GrowingBuffer>>,
     /// The channels that hold a body.
     transfers: BoundedTable<ConnectionId, ()>,
-    sessions: Sessions,
+    pub(super) sessions: Sessions,
+    pub(super) receipts: Receipts,
+    /// The stored contexts that have expired or given way, for the listener to drain.
+    pub(super) departed: Vec<(ConnectionId, Tenure)>,
     resumptions: Resumptions,
-    limits: Limits,
-    domains: Domains,
+    pub(super) settings: Settings,
+    pub(super) limits: Limits,
+    pub(super) domains: Domains,
     /// Handshakes are finished before new ones are begun.
-    finishing: VecDeque<SocketAddr>,
-    beginning: VecDeque<SocketAddr>,
+    finishing: Turns,
+    beginning: Turns,
     events: VecDeque<Event>,
+}
+
+pub(super) fn new_channel(settings: &Settings, limits: &Limits) -> Channel<GrowingBuffer> {
+    let [body, datagram] = [limits.payload_len, settings.datagram_len()].map(GrowingBuffer::up_to);
+    Channel::new(body, datagram)
 }
 
 impl Gateway {
@@ -69,14 +83,9 @@ impl Gateway {
         let Limits { transfers: count, transfer_time: time, grace, .. } = limits;
         let link = move || Link::new(GrowingBuffer::up_to(limits.message_len));
         let half_open = move || HalfOpen::new(GrowingBuffer::up_to(limits.message_len));
-        let channel = move || {
-            Channel::new(
-                GrowingBuffer::up_to(limits.payload_len),
-                GrowingBuffer::up_to(settings.datagram_len()),
-            )
-        };
+        let channel = move || new_channel(&settings, &limits);
         Ok(Self {
-            dispatcher: Dispatcher::new(settings, random)?,
+            dispatcher: Dispatcher::new(settings, random)?.with_request_ids(),
             links: BoundedTable::new(count, time, grace, link),
             handshakes: BoundedTable::new(count, time, grace, half_open),
             channels: BoundedTable::new(
@@ -87,11 +96,14 @@ impl Gateway {
             ),
             transfers: BoundedTable::new(count, time, Duration::ZERO, || ()),
             sessions: Sessions::default(),
+            receipts: Receipts::default(),
+            departed: Vec::new(),
             resumptions: Resumptions::default(),
+            settings,
             limits,
             domains: Domains::default(),
-            finishing: VecDeque::new(),
-            beginning: VecDeque::new(),
+            finishing: Turns::default(),
+            beginning: Turns::default(),
             events: VecDeque::new(),
         })
     }
@@ -110,10 +122,22 @@ impl Gateway {
         now: Instant,
         out: &mut [u8],
     ) -> Option<Transmit> {
+        let outcome = self.dispatch(datagram, from, now, out);
+        self.conclude(outcome, from, out)
+    }
+
+    /// The first half of [`receive`](Self::receive).
+    pub(super) fn dispatch(
+        &mut self,
+        datagram: &mut [u8],
+        from: SocketAddr,
+        now: Instant,
+        out: &mut [u8],
+    ) -> Outcome {
         self.expire(now);
+        self.links.shares.claimant = Some(Source::of(from));
         let tables = Tables::new(&mut self.links, &mut self.handshakes, &mut self.channels);
-        let outcome = self.dispatcher.receive(tables, datagram, from, out);
-        self.conclude(outcome, from)
+        self.dispatcher.receive(tables, datagram, from, out)
     }
 
     /// Whether a handshake waits for [`compute`](Self::compute).
@@ -132,29 +156,93 @@ impl Gateway {
         out: &mut [u8],
     ) -> Option<Transmit> {
         self.expire(now);
-        let from = self.finishing.pop_front().or_else(|| self.beginning.pop_front())?;
-        let lookup = Lookup(&self.resumptions, resources.config());
+        let resumptions = std::mem::take(&mut self.resumptions);
+        let lookup = Lookup(&resumptions, resources.config());
         let config = resources.config().with_shared_keys(&lookup);
         let next_key = config.has_method(Method::Psk).then(Box::default);
-        let mut recorder =
-            Recorder(&self.resumptions, Findings { next_key, ..Findings::default() });
-        let tables = Tables::new(&mut self.links, &mut self.handshakes, &mut self.channels);
-        let resources = &mut resources.with_config(&config);
-        let outcome = self.dispatcher.compute(tables, from, resources, &[], &mut recorder, out);
+        let mut recorder = Recorder(&resumptions, Findings { next_key, ..Findings::default() });
+        let stepped = self.step(&mut resources.with_config(&config), &mut recorder, now, out);
         let findings = recorder.1;
-        self.forget_evicted();
-        let peer = matches!(outcome.handshake, Some(Ok(_))).then(|| self.remember(findings, now));
-        match (outcome.handshake, peer.flatten()) {
-            (Some(Ok(id)), Some(peer)) => {
-                let surplus =
-                    self.sessions.add(id, from, peer.clone(), self.limits.sessions_per_credential);
-                surplus.into_iter().for_each(|id| self.channels.evict(id));
-                self.events.push_back(Event::Connected(from, peer));
-            }
-            (Some(Err(error)), _) => self.events.push_back(Event::HandshakeFailed(from, error)),
-            _ => {}
+        self.resumptions = resumptions;
+        let (from, outcome) = stepped.map(|(sender, outcome)| (sender.address(), outcome))?;
+        if let Some(Ok(id)) = outcome.handshake
+            && let Some(peer) = self.remember(findings, now)
+        {
+            self.welcome(id, from, peer);
         }
-        self.conclude(outcome, from)
+        self.conclude(outcome, from, out)
+    }
+
+    /// A slow step, without [welcoming](Self::welcome) a new device or [concluding](Self::conclude).
+    pub(super) fn step(
+        &mut self,
+        resources: &mut Resources<'_, '_>,
+        observer: &mut dyn Observer,
+        now: Instant,
+        out: &mut [u8],
+    ) -> Option<(Sender, Outcome)> {
+        self.expire(now);
+        let from = self.finishing.pop().or_else(|| self.beginning.pop())?;
+        let sender = self.links.get(&from)?.sender()?;
+        self.handshakes.shares.claimant = Some(Source::of(from));
+        let tables = Tables::new(&mut self.links, &mut self.handshakes, &mut self.channels);
+        let outcome = self.dispatcher.compute(tables, from, resources, &[], observer, out);
+        self.forget_evicted();
+        if let Some(Err(error)) = outcome.handshake {
+            self.events.push_back(Event::HandshakeFailed(from, error));
+        }
+        Some((sender, outcome))
+    }
+
+    pub(super) fn welcome(&mut self, id: ConnectionId, from: SocketAddr, peer: Arc<Peer>) {
+        self.add_session(id, from, peer.clone());
+        self.events.push_back(Event::Connected(from, peer));
+    }
+
+    pub(super) fn add_session(&mut self, id: ConnectionId, from: SocketAddr, peer: Arc<Peer>) {
+        let surplus = self.sessions.add(id, from, peer, self.limits.sessions_per_credential);
+        surplus.into_iter().for_each(|id| self.channels.evict(id));
+    }
+
+    /// Undoes a handshake that has succeeded but not been welcomed, so that no copy of its last
+    /// message is answered with success either.
+    pub(super) fn abort(
+        &mut self,
+        id: ConnectionId,
+        from: SocketAddr,
+        error: Option<edhoc::Error>,
+    ) {
+        self.channels.remove(&id);
+        self.links.evict(from);
+        self.forget_evicted();
+        self.events.extend(error.map(|error| Event::HandshakeFailed(from, error)));
+    }
+
+    /// Drops our copy of a context, and leaves the store alone.
+    pub(super) fn release(&mut self, id: &ConnectionId) {
+        self.channels.remove(id);
+        self.remove_session(id);
+    }
+
+    fn remove_session(&mut self, id: &ConnectionId) -> Option<Tenure> {
+        self.transfers.remove(id);
+        let session = self.sessions.remove(id)?;
+        session.receipt.and_then(|key| self.receipts.0.remove(&key));
+        session.tenure
+    }
+
+    /// Gives a session a receipt from the store, unless that is in memory already.
+    pub(super) fn inherit(&mut self, id: &ConnectionId, (key, receipt): (Key, Receipt)) {
+        if !self.receipts.0.contains_key(&key) {
+            self.set_receipt(id, key, State::Done(receipt));
+        }
+    }
+
+    fn set_receipt(&mut self, id: &ConnectionId, key: Key, state: State) {
+        let Some(session) = self.sessions.get_mut(id) else { return };
+        session.has_new_receipt = matches!(state, State::Running { .. });
+        session.receipt.replace(key).and_then(|old| self.receipts.0.remove(&old));
+        self.receipts.0.insert(key, state);
     }
 
     /// Keeps the key that a finished handshake has left, and returns whose it was.
@@ -172,32 +260,66 @@ impl Gateway {
         Some(peer)
     }
 
-    fn conclude(&mut self, outcome: Outcome, from: SocketAddr) -> Option<Transmit> {
+    pub(super) fn conclude(
+        &mut self,
+        outcome: Outcome,
+        from: SocketAddr,
+        out: &mut [u8],
+    ) -> Option<Transmit> {
         match outcome.work {
-            Some(Work::WriteMessage2) => self.beginning.push_back(from),
-            Some(_) => self.finishing.push_back(from),
+            Some(Work::WriteMessage2) => self.beginning.push(from),
+            Some(_) => self.finishing.push(from),
             None => {}
         }
+        let mut reply = outcome.reply_len.map(|len| Transmit { to: from, len });
         if let Some(id) = outcome.heard
             && let Some(session) = self.sessions.get_mut(&id)
-            && let Some(channel) = self.channels.claim(id)
+            && self.channels.claim(id).is_some()
         {
             session.requests += 1;
-            if channel.request().is_some() {
-                let ticket = Ticket { id, request: session.requests };
-                self.events.push_back(Event::Request(ticket, session.peer.clone()));
-            }
+            let (ticket, peer) = (Ticket { id, request: session.requests }, session.peer.clone());
             if outcome.began_transfer {
                 self.transfers.remove(&id);
             }
             self.track_transfer(id);
+            reply = reply.or_else(|| self.take_request(ticket, peer, out));
         }
         self.forget_evicted();
-        outcome.reply_len.map(|len| Transmit { to: from, len })
+        reply
+    }
+
+    /// Hands a whole request to the application, unless that has had it.
+    fn take_request(
+        &mut self,
+        ticket: Ticket,
+        peer: Arc<Peer>,
+        out: &mut [u8],
+    ) -> Option<Transmit> {
+        let (request, id) = self.request(ticket).zip(self.request_id(ticket))?;
+        if !request.code().is_safe() {
+            let key = Key::of(&peer, &id, &request);
+            match self.receipts.0.get_mut(&key) {
+                Some(State::Running { latest, .. }) => {
+                    *latest = ticket;
+                    return None;
+                }
+                Some(State::Done(receipt)) => {
+                    let receipt = receipt.clone();
+                    return self.answer(ticket, &receipt.response(), out);
+                }
+                None => self.set_receipt(
+                    &ticket.id,
+                    key,
+                    State::Running { first: ticket, latest: ticket },
+                ),
+            }
+        }
+        self.events.push_back(Event::Request(ticket, peer));
+        None
     }
 
     /// A transfer's time runs from its first block, however many follow.
-    fn track_transfer(&mut self, id: ConnectionId) {
+    pub(super) fn track_transfer(&mut self, id: ConnectionId) {
         if !self.channels.get(&id).is_some_and(Channel::is_transferring) {
             self.transfers.remove(&id);
         } else if self.transfers.get(&id).is_none() {
@@ -206,18 +328,16 @@ impl Gateway {
     }
 
     fn forget_evicted(&mut self) {
-        for id in self.channels.evicted.drain(..) {
-            self.sessions.remove(&id);
-            self.transfers.remove(&id);
+        while let Some(id) = self.channels.evicted.pop() {
+            let tenure = self.remove_session(&id);
+            self.departed.extend(tenure.map(|tenure| (id, tenure)));
         }
         for id in self.transfers.evicted.drain(..) {
             self.channels.find(&id).into_iter().for_each(Channel::abandon_transfer);
         }
-        if !self.links.evicted.is_empty() {
-            for queue in [&mut self.finishing, &mut self.beginning] {
-                queue.retain(|address| !self.links.evicted.contains(address));
-            }
-            self.links.evicted.clear();
+        for address in self.links.evicted.drain(..) {
+            self.finishing.remove(address);
+            self.beginning.remove(address);
         }
         self.handshakes.evicted.clear();
     }
@@ -233,8 +353,25 @@ impl Gateway {
         self.channels.get(&ticket.id)?.request()
     }
 
-    /// Answers the request, if it still waits.
+    /// What the request is called through all its attempts, if it still waits.
+    pub fn request_id(&self, ticket: Ticket) -> Option<RequestId> {
+        self.request(ticket).and(self.channels.get(&ticket.id)?.request_id())
+    }
+
+    /// Answers the request, if it or another attempt at it still waits. Answer every one: the device
+    /// may yet ask again.
     pub fn respond(
+        &mut self,
+        ticket: Ticket,
+        response: &Response<'_>,
+        out: &mut [u8],
+    ) -> Option<Transmit> {
+        let key = self.sessions.get(&ticket.id)?.receipt;
+        let latest = key.map_or(ticket, |key| self.receipts.settle(key, ticket, response));
+        self.answer(latest, response, out)
+    }
+
+    fn answer(
         &mut self,
         ticket: Ticket,
         response: &Response<'_>,
@@ -275,35 +412,5 @@ impl Gateway {
             protected_transfers: self.transfers.len(),
             resumptions: self.resumptions.len(),
         }
-    }
-}
-
-/// What one step of a handshake has shown.
-#[derive(Default)]
-struct Findings {
-    proved: Option<(Peer, Vec<u8>)>,
-    resumed: Option<KeyIndex>,
-    identity_index: Option<usize>,
-    domain: u8,
-    next_key: Option<Box<Resumption>>,
-}
-
-struct Recorder<'a>(&'a Resumptions, Findings);
-
-impl Observer for Recorder<'_> {
-    fn received(&mut self, _: u8, message: &Received<'_>) -> Result<(), edhoc::Error> {
-        let Self(resumptions, findings) = self;
-        if let Some((kid, index)) = message.shared_key {
-            let place = resumptions.place(kid, index).filter(|it| !resumptions.has_lapsed(*it));
-            findings.resumed = Some(place.ok_or(edhoc::Error::UnknownCredential)?);
-        } else if let Some(credential) = &message.credential {
-            findings.proved = Some((Peer::of(credential), credential.bytes().to_vec()));
-        }
-        Ok(())
-    }
-
-    fn keyed(&mut self, session: &Session) {
-        (self.1.identity_index, self.1.domain) = (session.identity_index(), session.domain());
-        self.1.next_key.take_if(|key| key.derive_from(session).is_err());
     }
 }

@@ -1,9 +1,11 @@
-//! The keys with which devices may resume, bounded in count and time.
+//! The keys with which devices may resume at a gateway that has no store, bounded in count and time.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use pqair_edhoc::edhoc::{Config, Resumption, SharedKey, SharedKeys};
+use pqair_edhoc::edhoc::{
+    self, Config, Observer, Received, Resumption, Session, SharedKey, SharedKeys,
+};
 use pqair_pki::{Certificate, UnixTime};
 use pqair_time::Instant;
 
@@ -125,5 +127,35 @@ impl SharedKeys for Lookup<'_> {
         let (device, _) = store.credentials.get(chain.peer.fingerprint())?;
         let own = config.identities().get(chain.identity_index)?.credential().bytes();
         chain.keys[index].as_ref()?.key(device, own).ok()
+    }
+}
+
+/// What one step of a handshake has shown.
+#[derive(Default)]
+pub(super) struct Findings {
+    pub proved: Option<(Peer, Vec<u8>)>,
+    pub resumed: Option<KeyIndex>,
+    pub identity_index: Option<usize>,
+    pub domain: u8,
+    pub next_key: Option<Box<Resumption>>,
+}
+
+pub(super) struct Recorder<'a>(pub &'a Resumptions, pub Findings);
+
+impl Observer for Recorder<'_> {
+    fn received(&mut self, _: u8, message: &Received<'_>) -> Result<(), edhoc::Error> {
+        let Self(resumptions, findings) = self;
+        if let Some((kid, index)) = message.shared_key {
+            let place = resumptions.place(kid, index).filter(|it| !resumptions.has_lapsed(*it));
+            findings.resumed = Some(place.ok_or(edhoc::Error::UnknownCredential)?);
+        } else if let Some(credential) = &message.credential {
+            findings.proved = Some((Peer::of(credential), credential.bytes().to_vec()));
+        }
+        Ok(())
+    }
+
+    fn keyed(&mut self, session: &Session) {
+        (self.1.identity_index, self.1.domain) = (session.identity_index(), session.domain());
+        self.1.next_key.take_if(|key| key.derive_from(session).is_err());
     }
 }

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use pqair_edhoc::edhoc::ConnectionId;
 
 use super::Peer;
+use super::receipts::Key;
+use super::stored::Tenure;
 
 /// A device that starts again and again from one address keeps this many contexts.
 const PER_ADDRESS: usize = 2;
@@ -16,6 +18,12 @@ pub(super) struct Session {
     pub peer: Arc<Peer>,
     /// Counts authentic requests, so that a late response cannot answer a later one.
     pub requests: u64,
+    /// Its entry among the receipts.
+    pub receipt: Option<Key>,
+    /// Whether the store has yet to be given that.
+    pub has_new_receipt: bool,
+    /// Present if the context is in a store.
+    pub tenure: Option<Tenure>,
 }
 
 #[derive(Debug, Default)]
@@ -46,19 +54,23 @@ impl Sessions {
         let same_address = own.iter().rev().filter(|(_, other)| *other == address);
         let surplus = same_address.map(|(id, _)| *id).nth(PER_ADDRESS - 1);
         let surplus = surplus.or(own.front().map(|(id, _)| *id).filter(|_| own.len() >= share));
+        // Most credentials have one context, and there may be very many of them.
+        own.reserve_exact(usize::from(own.is_empty()));
         own.push_back((id, address));
-        self.by_id.insert(id, Session { peer, requests: 0 });
+        self.by_id.insert(
+            id,
+            Session { peer, requests: 0, receipt: None, has_new_receipt: false, tenure: None },
+        );
         surplus
     }
 
-    pub(super) fn remove(&mut self, id: &ConnectionId) {
-        let Some(Session { peer, .. }) = self.by_id.remove(id) else { return };
-        let Some(own) = self.by_credential.get_mut(peer.fingerprint()) else { return };
-        if let Some(at) = own.iter().position(|(other, _)| other == id) {
-            own.remove(at);
-        }
+    pub(super) fn remove(&mut self, id: &ConnectionId) -> Option<Session> {
+        let session = self.by_id.remove(id)?;
+        let own = self.by_credential.get_mut(session.peer.fingerprint())?;
+        own.retain(|(other, _)| other != id);
         if own.is_empty() {
-            self.by_credential.remove(peer.fingerprint());
+            self.by_credential.remove(session.peer.fingerprint());
         }
+        Some(session)
     }
 }

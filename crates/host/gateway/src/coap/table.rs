@@ -7,6 +7,8 @@ use pqair_edhoc::server::Buffer;
 use pqair_edhoc::server::many::Table;
 use pqair_time::{Duration, Instant};
 
+use super::shares::Shares;
+
 /// A buffer that takes only as much memory as it holds.
 #[derive(Debug)]
 pub(super) struct GrowingBuffer {
@@ -46,7 +48,7 @@ impl Buffer for GrowingBuffer {
 
 /// The order in which entries give way: the retired first, and then the oldest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Rank {
+pub(super) struct Rank {
     active: bool,
     since: Instant,
     serial: u64,
@@ -62,6 +64,9 @@ pub(super) struct BoundedTable<K, V> {
     grace: Duration,
     now: Instant,
     serial: u64,
+    pub shares: Shares<K, Rank>,
+    /// How many that were still at work have given way to a newcomer, for the owner to take.
+    pub displaced: usize,
     /// The keys that have expired or given way, for the owner to drain.
     pub evicted: Vec<K>,
 }
@@ -75,9 +80,21 @@ impl<K: Copy + Ord + Hash, V> BoundedTable<K, V> {
         grace: Duration,
         make: impl Fn() -> V + Send + 'static,
     ) -> Self {
-        let (entries, order, evicted) = Default::default();
+        let (entries, order, serial, shares, displaced, evicted) = Default::default();
         let (make, now) = (Box::new(make), Instant::ZERO);
-        Self { entries, order, make, capacity, lifetime, grace, now, serial: 0, evicted }
+        Self {
+            entries,
+            order,
+            make,
+            capacity,
+            lifetime,
+            grace,
+            now,
+            serial,
+            shares,
+            displaced,
+            evicted,
+        }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -91,6 +108,17 @@ impl<K: Copy + Ord + Hash, V> BoundedTable<K, V> {
     /// The next to give way.
     fn first(&self) -> Option<(Rank, K)> {
         self.order.first().copied()
+    }
+
+    /// What makes room for a newcomer: a retired entry, or else one of a source that holds more
+    /// than its share, or else one that has had its time.
+    fn victim(&self) -> Option<K> {
+        let first @ (rank, key) = self.first()?;
+        if !rank.active {
+            return Some(key);
+        }
+        let (rank, key) = self.shares.no_poorer(first);
+        self.shares.surplus().or((self.now - rank.since >= self.grace).then_some(key))
     }
 
     fn oldest(&self) -> Option<(Rank, K)> {
@@ -123,7 +151,8 @@ impl<K: Copy + Ord + Hash, V> BoundedTable<K, V> {
         let (rank, value) = self.entries.get_mut(&key)?;
         self.order.remove(&(*rank, key));
         self.serial += 1;
-        *rank = Rank { active, since: self.now, serial: self.serial };
+        let new = Rank { active, since: self.now, serial: self.serial };
+        self.shares.rerank(key, std::mem::replace(rank, new), new);
         self.order.insert((*rank, key));
         Some(value)
     }
@@ -137,11 +166,12 @@ impl<K: Copy + Ord + Hash, V> Table<K, V> for BoundedTable<K, V> {
     fn claim(&mut self, key: K) -> Option<&mut V> {
         if !self.entries.contains_key(&key) {
             if self.len() >= self.capacity {
-                let may_go =
-                    |(rank, _): &(Rank, K)| !rank.active || self.now - rank.since >= self.grace;
-                self.evict(self.first().filter(may_go)?.1);
+                let victim = self.victim()?;
+                self.displaced += usize::from(self.entries.get(&victim)?.0.active);
+                self.evict(victim);
             }
             let rank = Rank { active: true, since: self.now, serial: 0 };
+            self.shares.insert(key, rank);
             self.entries.insert(key, (rank, Box::new((self.make)())));
         }
         self.rerank(key, true)
@@ -154,6 +184,7 @@ impl<K: Copy + Ord + Hash, V> Table<K, V> for BoundedTable<K, V> {
     fn remove(&mut self, key: &K) {
         if let Some((rank, _)) = self.entries.remove(key) {
             self.order.remove(&(rank, *key));
+            self.shares.remove(*key, rank);
         }
     }
 }

@@ -13,12 +13,53 @@ const TABLES: &[&str] = &[
     "CREATE TABLE pqair_tickets (
         id BYTEA PRIMARY KEY, issued_millis BIGINT NOT NULL, state BYTEA NOT NULL)",
     "CREATE INDEX pqair_tickets_by_age ON pqair_tickets (issued_millis)",
+    // Devices' credentials and the issuers that they sent, each under its SHA-256.
+    "CREATE TABLE pqair_credentials (digest BYTEA PRIMARY KEY, bytes BYTEA NOT NULL)",
+    // `created` is in microseconds. `reserved` ends the gateways' own sequence numbers so far, and
+    // `highest` is the device's as of `receipt`.
+    "CREATE TABLE pqair_contexts (
+        id BYTEA PRIMARY KEY, identity TEXT NOT NULL, credential BYTEA NOT NULL,
+        issuers BYTEA NOT NULL, signs BIGINT NOT NULL, suite TEXT NOT NULL, keys BYTEA NOT NULL,
+        created BIGINT NOT NULL, not_after BIGINT NOT NULL, idle_until BIGINT NOT NULL,
+        owner BIGINT NOT NULL, reserved BIGINT NOT NULL, highest BIGINT NOT NULL,
+        receipt BYTEA NOT NULL)",
+    "CREATE INDEX pqair_contexts_by_identity ON pqair_contexts (identity)",
+    "CREATE TABLE pqair_resumptions (
+        id BIGINT PRIMARY KEY, identity TEXT NOT NULL, credential BYTEA NOT NULL,
+        issuers BYTEA NOT NULL, signs BIGINT NOT NULL, suite TEXT NOT NULL,
+        thumbprint BYTEA NOT NULL, began BIGINT NOT NULL, not_after BIGINT NOT NULL,
+        expires BIGINT NOT NULL, kid BYTEA NOT NULL, secret BYTEA NOT NULL,
+        earlier_kid BYTEA NOT NULL, earlier_secret BYTEA NOT NULL)",
+    "CREATE INDEX pqair_resumptions_by_kid ON pqair_resumptions (kid)",
+    "CREATE INDEX pqair_resumptions_by_earlier_kid ON pqair_resumptions (earlier_kid)",
+    "CREATE TABLE pqair_commands (
+        id BIGINT PRIMARY KEY, identity TEXT NOT NULL, status BIGINT NOT NULL,
+        expires BIGINT NOT NULL, topic TEXT NOT NULL, correlation BYTEA NOT NULL,
+        payload BYTEA NOT NULL)",
+    "CREATE INDEX pqair_commands_by_identity ON pqair_commands (identity, status, id)",
+    "CREATE INDEX pqair_commands_by_status ON pqair_commands (status, expires)",
+    "CREATE TABLE pqair_command_ids (one BIGINT PRIMARY KEY, last BIGINT NOT NULL)",
+    // Which gateway takes commands from the broker, until when in milliseconds, and as which client.
+    "CREATE TABLE pqair_intakes (
+        filter TEXT PRIMARY KEY, holder BIGINT NOT NULL, held_until BIGINT NOT NULL,
+        client_id TEXT NOT NULL)",
+    // Commands that are queued, but whose acknowledgement the broker may have missed.
+    "CREATE TABLE pqair_taken (
+        filter TEXT NOT NULL, packet BIGINT NOT NULL, digest BYTEA NOT NULL,
+        PRIMARY KEY (filter, packet))",
+    "CREATE TABLE pqair_protocols (
+        identity TEXT PRIMARY KEY, has_coap BIGINT NOT NULL, seen BIGINT NOT NULL)",
 ];
 
 /// Each is run with today's date, at the start and then every minute.
 const SWEEPS: &[&str] = &[
     "DELETE FROM pqair_gateways WHERE seen < $1 - 3600",
     "DELETE FROM pqair_tickets WHERE issued_millis < ($1 - 86400) * 1000",
+    "DELETE FROM pqair_contexts WHERE not_after < $1 OR idle_until < $1",
+    "DELETE FROM pqair_resumptions WHERE expires < $1",
+    // A status that no broker has taken in 30 days.
+    "DELETE FROM pqair_commands WHERE status IN (0, 1, 2, 3, 4) AND expires < $1 - 2592000",
+    "DELETE FROM pqair_protocols WHERE seen < $1 - 31536000",
 ];
 
 /// Makes the tables of a new store, and refuses one that this version or key cannot serve.

@@ -396,3 +396,28 @@ fn a_full_handshake_can_be_resumed_within_its_limits_even_after_a_lost_answer() 
     bench.now += half;
     assert!(resumed && !visit(&mut bench, latest).0, "resuming does not prolong it");
 }
+
+#[test]
+fn one_address_cannot_keep_another_from_shaking_hands() {
+    let fleet = Fleet::new(2, Reference::Value);
+    let mut bench = Bench::new(&fleet, |limits| limits.transfers = 8);
+    let flood = |bench: &mut Bench, ports: std::ops::Range<u16>| {
+        for port in ports {
+            let mut device = Device::new(&fleet, 0, port, b"flood");
+            // One host may have all of a /64.
+            device.address = ([0xfd00, 0, 0, 0, 0, 0, 0, port], port).into();
+            (0..2).for_each(|_| _ = bench.step(&mut device));
+        }
+    };
+    flood(&mut bench, 0..12);
+    assert_eq!((bench.gateway.usage().links, bench.gateway.usage().half_open), (8, 8));
+    let mut honest = Device::new(&fleet, 1, 1, b"hello");
+    (0..3).for_each(|_| assert!(bench.step(&mut honest)));
+    // It is slow, and by now has the oldest handshake.
+    for round in 1..3 {
+        bench.now += Limits::default().grace;
+        flood(&mut bench, 100 * round..100 * round + 12);
+    }
+    assert_eq!(bench.finish(&mut honest), Ok(Code::CHANGED));
+    assert_eq!(bench.connected, ["CN=device-1"]);
+}

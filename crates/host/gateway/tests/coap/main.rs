@@ -4,3 +4,4 @@ mod connection;
 mod fleet;
 mod limits;
 mod loopback;
+mod stored;

@@ -4,16 +4,19 @@ use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
-use pqair_edhoc::client::{self, Client, Event, Request};
-use pqair_edhoc::coap::{Content, Settings};
+use pqair_edhoc::client::{self, Client, Event, Observation, Observing, Request};
+use pqair_edhoc::coap::{Code, Content, RequestId, Settings};
+use pqair_edhoc::command;
 use pqair_edhoc::edhoc::{
     self, Config, ErrorMessage, Method, Observer, Received, Resources, Resumption, Session,
     SharedKeys, Suite,
 };
 use pqair_pki::UnixTime;
 use pqair_pki::host::SystemRandom;
-use pqair_time::{Instant, Io, drive_until};
+use pqair_storage::{Slot, Storage};
+use pqair_time::{Instant, Io, StateMachine, drive_until};
 
+use super::commands::Subscription;
 use super::{MAX_DATAGRAM_LEN, Resumable};
 use crate::clock;
 use crate::peer::Peer;
@@ -33,6 +36,9 @@ pub enum ConnectionError {
     /// The server sent an EDHOC error message, which says this. Nothing authenticates it.
     #[error("the server refused the handshake: {0}")]
     Refused(String),
+    /// The gateway answered a request about commands with this status.
+    #[error("the server answered {0}")]
+    Status(Code),
     /// The exchange failed for another reason.
     #[error(transparent)]
     Client(#[from] client::Error),
@@ -51,7 +57,9 @@ pub struct Traffic {
 /// A client that blocks until each handshake or request has ended.
 pub struct Connection<'c> {
     udp: Udp,
-    client: Client<Vec<u8>, Vec<u8>>,
+    pub(super) client: Client<Vec<u8>, Vec<u8>>,
+    pub(super) observation: Observation<'static>,
+    pub(super) subscription: Subscription,
     config: &'c Config<'c>,
     /// What the next handshake may resume with.
     resumable: Resumable,
@@ -61,6 +69,8 @@ pub struct Connection<'c> {
 struct Udp {
     socket: UdpSocket,
     traffic: Traffic,
+    /// When to stop waiting, if the client has no deadline of its own.
+    until: Option<Instant>,
 }
 
 impl Udp {
@@ -86,6 +96,7 @@ impl Io for Udp {
         out: &mut [u8],
         deadline: Option<Instant>,
     ) -> io::Result<Option<((), usize)>> {
+        let deadline = deadline.or(self.until);
         self.socket
             .set_read_timeout(deadline.map(|it| clock::until(it).max(Duration::from_nanos(1))))?;
         match self.socket.recv(out).inspect(|len| self.count(*len)) {
@@ -150,8 +161,10 @@ impl<'c> Connection<'c> {
         let [resumable, next, offered] = Default::default();
         let recorder = Recorder { config, server: None, resumable: next, offered };
         Ok(Self {
-            udp: Udp { socket, traffic: Traffic::default() },
+            udp: Udp { socket, traffic: Traffic::default(), until: None },
             client,
+            observation: Observation::new(command::FETCH),
+            subscription: Subscription::default(),
             config,
             resumable,
             recorder,
@@ -162,6 +175,24 @@ impl<'c> Connection<'c> {
     /// the key has not expired. The server's credential is not checked again.
     pub fn resume_with(&mut self, key: Resumable) {
         self.resumable = key;
+    }
+
+    /// Takes up a context from before a restart. See [`Client::restore`].
+    pub fn restore(
+        &mut self,
+        storage: &mut dyn Storage,
+        slot: Slot,
+    ) -> Result<bool, pqair_storage::Error> {
+        self.client.restore(storage, slot, self.config, clock::now())
+    }
+
+    /// Keeps the context for a restart. Call it whenever a request has ended. See [`Client::save`].
+    pub fn save(
+        &mut self,
+        storage: &mut dyn Storage,
+        slot: Slot,
+    ) -> Result<(), pqair_storage::Error> {
+        self.client.save(storage, slot, self.config)
     }
 
     /// The key for the next connection: the one given, until a handshake has replaced it.
@@ -201,6 +232,11 @@ impl<'c> Connection<'c> {
         self.client.is_outcome_unknown()
     }
 
+    /// With which to send the last request again. See [`Client::request_id`].
+    pub fn request_id(&self) -> Option<RequestId> {
+        self.client.request_id()
+    }
+
     /// Who the server last proved to be.
     pub fn server(&self) -> Option<&Peer> {
         self.recorder.server.as_ref()
@@ -216,26 +252,46 @@ impl<'c> Connection<'c> {
         self.udp.traffic
     }
 
-    fn run(&mut self) -> Result<(), ConnectionError> {
-        self.recorder.offered = self.resumable.clone();
+    pub(super) fn run(&mut self) -> Result<(), ConnectionError> {
+        self.run_until(None).map(drop)
+    }
+
+    pub(super) fn wait_for_notification(
+        &mut self,
+        patience: Duration,
+    ) -> Result<Option<Event>, ConnectionError> {
+        self.run_until(Some(clock::now() + clock::span(patience)))
+    }
+
+    fn run_until(&mut self, until: Option<Instant>) -> Result<Option<Event>, ConnectionError> {
+        (self.recorder.offered, self.udp.until) = (self.resumable.clone(), until);
         match self.exchange().inspect_err(|_| self.client.cancel())? {
             Some(Event::Failed(error)) => Err(self.explain(error)),
-            _ => Ok(()),
+            last => Ok(last),
         }
     }
 
-    /// Runs the client until it has nothing under way, and gives its last event.
+    /// Runs the client until it has nothing under way and nothing to wait for, and gives its last event.
     fn exchange(&mut self) -> io::Result<Option<Event>> {
         let (mut random, mut scratch) = (SystemRandom, vec![0; self.config.scratch_words()]);
         let key = self.resumable().filter(|key| UnixTime::now() <= key.not_after).cloned();
         let config = key.as_ref().map_or(*self.config, |key| self.config.with_shared_keys(key));
         let (mut datagram, mut last) = (vec![0; MAX_DATAGRAM_LEN], None);
         loop {
-            let Self { client, udp, recorder, .. } = self;
+            let Self { client, observation, udp, recorder, .. } = self;
             let resources =
                 &mut Resources::new(&config, &mut random, &mut scratch).with_observer(recorder);
-            match drive_until(client, resources, udp, &mut datagram, |it| it.deadline().is_none())?
-            {
+            let until = udp.until.filter(|_| last.is_none());
+            let is_done = |it: &Observing<'_, '_, _, _>| {
+                it.deadline().is_none() && until.is_none_or(|end| clock::now() >= end)
+            };
+            match drive_until(
+                &mut client.observing(observation),
+                resources,
+                udp,
+                &mut datagram,
+                is_done,
+            )? {
                 None => return Ok(last),
                 event => last = event,
             }

@@ -53,19 +53,7 @@ impl<'a> ResumptionFile<'a> {
     /// Reads the file, if it exists. One of any other kind is refused, so that it is never
     /// overwritten.
     pub fn open(path: &'a Path, own: &IdentityBuf, server: &ServerTrust<'_>) -> Result<Self> {
-        let (ServerTrust { cas, pins, name }, own_credential) = (server, own.credential().bytes());
-        let trust = [own_credential, name.as_bytes()].into_iter();
-        // The empty piece tells a CA from a pin.
-        let trust = trust.chain(cas.anchors().iter().map(|it| it.der())).chain([&[][..]]);
-        let trust = trust.chain(pins.iter().map(|it| it.view().bytes()));
-        let trust = trust.chain(cas.crls().iter().map(|it| it.view().der()));
-        let trust = trust.chain(cas.allows_classical().then_some(&b"allow-classical"[..]));
-        let (mut hash, mut digest) = (Sha256::new(), [0; SHA256_LEN]);
-        for piece in trust {
-            hash.update(&(piece.len() as u64).to_be_bytes());
-            hash.update(piece);
-        }
-        hash.finish(&mut digest);
+        let (digest, own_credential) = (trust_digest(own, server), own.credential().bytes());
         let file = Self { path, trust: hex::encode(digest), own_end: own.not_after(), key: None };
         Ok(Self { key: file.read(own_credential)?, ..file })
     }
@@ -136,6 +124,24 @@ impl<'a> ResumptionFile<'a> {
         let text = String::from_utf8(text).map_err(Error::failed)? + "\n";
         files::write(&[NewFile::private(self.path.into(), text.into())], true)
     }
+}
+
+/// Changes with our credential, and with anything that decides which server is welcome.
+pub(super) fn trust_digest(own: &IdentityBuf, server: &ServerTrust<'_>) -> [u8; SHA256_LEN] {
+    let (ServerTrust { cas, pins, name }, own_credential) = (server, own.credential().bytes());
+    let trust = [own_credential, name.as_bytes()].into_iter();
+    // The empty piece tells a CA from a pin.
+    let trust = trust.chain(cas.anchors().iter().map(|it| it.der())).chain([&[][..]]);
+    let trust = trust.chain(pins.iter().map(|it| it.view().bytes()));
+    let trust = trust.chain(cas.crls().iter().map(|it| it.view().der()));
+    let trust = trust.chain(cas.allows_classical().then_some(&b"allow-classical"[..]));
+    let (mut hash, mut digest) = (Sha256::new(), [0; SHA256_LEN]);
+    for piece in trust {
+        hash.update(&(piece.len() as u64).to_be_bytes());
+        hash.update(piece);
+    }
+    hash.finish(&mut digest);
+    digest
 }
 
 impl Contents<'_> {

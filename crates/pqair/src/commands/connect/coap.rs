@@ -1,15 +1,18 @@
-//! `pqair connect coap://`: a device that runs EDHOC and sends one protected request.
+//! `pqair connect coap://`: a device that sends one protected request, takes commands, or both.
+
+mod commands;
 
 use std::io::ErrorKind;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use pqair_crypto::signature::SignatureId;
 use pqair_edhoc::client::{self, Request};
-use pqair_edhoc::coap::{Code, Settings};
+use pqair_edhoc::coap::{Code, RequestId, Settings};
 use pqair_edhoc::edhoc::{self, Method};
 use pqair_host::algorithms;
-use pqair_host::coap::{Connection, ConnectionError, ResumptionFile};
+use pqair_host::coap::{Connection, ConnectionError, ResumptionFile, StateDirectory, Traffic};
 use pqair_host::edhoc::{ConfigBuf, CredentialBuf, ServerTrust};
 use pqair_host::text::printable;
 use pqair_host::trust;
@@ -38,6 +41,9 @@ pub struct Flags {
     /// Resume with the key in this file if it has one, and leave the next key there
     #[arg(long, value_name = "FILE")]
     pub resume: Option<PathBuf>,
+    /// Name the request, in hex. A pqair gateway that has just run it under that ID only answers again
+    #[arg(long, value_name = "HEX", value_parser = request_id)]
+    id: Option<RequestId>,
     /// Send the last EDHOC message by itself, and not with the request
     #[arg(long)]
     sequential: bool,
@@ -50,9 +56,15 @@ impl Flags {
     pub fn asks_for_coap(&self) -> bool {
         self.resume.is_some()
             || self.method.is_some()
+            || self.id.is_some()
             || self.sequential
             || self.identity.asks_for_edhoc()
     }
+}
+
+fn request_id(text: &str) -> Result<RequestId, String> {
+    let id = hex::decode(text).ok().and_then(|bytes| RequestId::new(&bytes));
+    id.ok_or(format!("an ID is 1 to {} bytes in hex", RequestId::MAX_LEN))
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -75,6 +87,9 @@ pub fn run(args: &Args, target: &str) -> Outcome {
     let device = ConfigBuf::for_device(own, &server, &kems, &flags.identity.suite)?;
     let open = |path| ResumptionFile::open(path, &device.identity, &server);
     let file = flags.resume.as_deref().map(open).transpose()?;
+    let filters = commands::Filters::new(&args.mqtt.subscribe)?;
+    let open = |path| StateDirectory::open(path, &device.identity, &server);
+    let mut state = args.state.as_deref().map(open).transpose()?;
 
     let mut settings = flags.identity.coap_settings();
     (settings.combined, settings.max_retransmit) = (!flags.sequential, flags.max_retransmit);
@@ -82,10 +97,11 @@ pub fn run(args: &Args, target: &str) -> Outcome {
     let request = verb.or((!target.path.is_empty()).then_some(Verb::Get)).map(|verb| {
         let path = if target.path.is_empty() { "echo" } else { &target.path };
         let payload = args.data.as_deref().unwrap_or_default().as_bytes();
-        Request::new(Code(verb as u8), path).with_query(&target.query).with_payload(payload)
+        let request = Request::new(Code(verb as u8), path).with_query(&target.query);
+        flags.id.iter().fold(request.with_payload(payload), Request::with_id)
     });
     // With no protected response to come, only message 4 shows that the server has accepted us.
-    settings.require_message_4 = request.is_none();
+    settings.require_message_4 = request.is_none() && filters.is_none();
     let addresses = (&*target.host, target.port).to_socket_addrs();
     let addresses =
         addresses.map_err(|error| Failure::failed(format!("{}: {error}", target.host)))?;
@@ -101,19 +117,39 @@ pub fn run(args: &Args, target: &str) -> Outcome {
             file.iter()
                 .flat_map(ResumptionFile::key)
                 .for_each(|it| connection.resume_with(it.clone()));
-            let report =
-                exchange(&mut connection, address, request.as_ref(), device.identity.signature());
-            let stored = file.iter().try_for_each(|file| file.store(&connection));
-            match report {
-                Ok((text, status)) => {
-                    output::print(&text)?;
-                    if let Some(code) = status.filter(|code| !code.is_success()) {
-                        return Err(Failure::failed(format!("the server answered {code}")));
-                    }
-                    return Ok(stored?);
+            state.iter_mut().try_for_each(|it| it.restore(&mut connection).map(drop))?;
+            let mut request_id = None;
+            let reply = match (&request, &filters) {
+                (Some(request), _) => {
+                    send(&mut connection, request, state.is_some(), &mut request_id).map(Some)
                 }
-                Err(error) if connection.is_outcome_unknown() => {
-                    return Err(explain_unknown(address, error));
+                (None, Some(_)) => connection.next_command(Duration::ZERO).map(|_| None),
+                (None, None) => connection.connect().map(|()| None),
+            };
+            let handshake = describe(&connection, device.identity.signature());
+            let stored = file.iter().try_for_each(|file| file.store(&connection));
+            let stored = stored.and(state.iter_mut().try_for_each(|state| {
+                handshake.iter().filter(|_| reply.is_ok()).try_for_each(|it| state.set_note(it))?;
+                state.save(&mut connection)
+            }));
+            match reply {
+                Ok(reply) => {
+                    let kept = || {
+                        state.as_ref().map(|it| format!("{}context   from --state\n", it.note()))
+                    };
+                    let handshake = handshake.or_else(kept).unwrap_or_default();
+                    let Traffic { bytes, datagrams, .. } = connection.traffic();
+                    let handshake = handshake.replacen('\n', &format!(" at {address}\n"), 1);
+                    output::print(&format!(
+                        "{handshake}traffic   {bytes} bytes in {datagrams} datagrams\n"
+                    ))?;
+                    reply.iter().try_for_each(|it| it.print(filters.is_some()))?;
+                    stored?;
+                    let Some(filters) = &filters else { return Ok(()) };
+                    return commands::take(&mut connection, state.as_mut(), filters, args, address);
+                }
+                Err(error) if let Some(id) = request_id => {
+                    return Err(explain_unknown(address, error, id));
                 }
                 // A name may have an address on which nothing listens.
                 Err(error @ ConnectionError::Socket(_)) if connection.method().is_none() => {
@@ -134,21 +170,58 @@ pub fn run(args: &Args, target: &str) -> Outcome {
     })
 }
 
-/// Gives the lines to print, and the status of the response.
-fn exchange(
-    connection: &mut Connection<'_>,
-    address: SocketAddr,
-    request: Option<&Request<'_>>,
-    own: Option<SignatureId>,
-) -> Result<(String, Option<Code>), ConnectionError> {
-    let reply = match request {
-        Some(request) => {
-            connection.request(request).map(|it| Some((it.code(), printable(it.payload()))))
+struct Reply {
+    code: Code,
+    payload: String,
+    commands_wait: bool,
+}
+
+impl Reply {
+    /// It fails unless the status is a success.
+    fn print(&self, takes_commands: bool) -> Outcome {
+        let Self { code, payload, commands_wait } = self;
+        output::print(&format!("status    {code}, protected by OSCORE\nreply     {payload}\n"))?;
+        if *commands_wait && !takes_commands {
+            output::print("commands  waiting; take them with --subscribe 'commands/#'\n")?;
         }
-        None => connection.connect().map(|()| None),
-    }?;
-    let (server, suite) =
-        connection.server().zip(connection.suite()).ok_or(client::Error::BadResponse)?;
+        let failure = || Failure::failed(format!("the server answered {code}"));
+        code.is_success().then_some(()).ok_or_else(failure)
+    }
+}
+
+/// Sends the request. If it fails after it may have run, `id` gets its ID.
+///
+/// A stored context may be one that the gateway has dropped. With `asks_again`, the request then goes
+/// once more under a new context, with its ID, which a server takes only if it will not run it twice.
+fn send(
+    connection: &mut Connection<'_>,
+    request: &Request<'_>,
+    asks_again: bool,
+    id: &mut Option<RequestId>,
+) -> Result<Reply, ConnectionError> {
+    let attempt = |connection: &mut Connection<'_>, request: &Request<'_>| {
+        let response = connection.request(request)?;
+        let (code, commands_wait) = (response.code(), response.commands_wait());
+        Ok(Reply { code, payload: printable(response.payload()), commands_wait })
+    };
+    let first = attempt(connection, request);
+    let is_lost = matches!(
+        first,
+        Err(ConnectionError::Client(client::Error::OutcomeUnknown(
+            Code::UNAUTHORIZED | Code::BAD_REQUEST
+        ))) | Ok(Reply { code: Code::INCOMPLETE, .. })
+    );
+    *id = connection.request_id().filter(|_| is_lost || connection.is_outcome_unknown());
+    let Some(id) = id.filter(|_| is_lost && asks_again) else { return first };
+    match attempt(connection, &request.with_id(&id)) {
+        Ok(Reply { code: Code::BAD_OPTION, .. }) => first,
+        second => second,
+    }
+}
+
+/// The lines about the last handshake, if this run has had one.
+fn describe(connection: &Connection<'_>, own: Option<SignatureId>) -> Option<String> {
+    let (server, suite) = connection.server().zip(connection.suite())?;
     let proof = |id: Option<SignatureId>| id.map_or("static-dh", SignatureId::name);
     let kem = suite.exchange().info().id.name();
     let [server_proof, own_proof] = match connection.method() {
@@ -164,17 +237,10 @@ fn exchange(
         Some(Method::Kem) => ": by KEM, a draft",
         _ => "",
     };
-    let traffic = connection.traffic();
-    let mut text = format!(
-        "server    {server} at {address}\nsuite     {}\nkem       {kem}\nauth      {server_proof} (server), {own_proof} (device){remark}\ntraffic   {} bytes in {} datagrams\n",
+    Some(format!(
+        "server    {server}\nsuite     {}\nkem       {kem}\nauth      {server_proof} (server), {own_proof} (device){remark}\n",
         suite.number(),
-        traffic.bytes,
-        traffic.datagrams,
-    );
-    if let Some((code, payload)) = &reply {
-        text += &format!("status    {code}, protected by OSCORE\nreply     {payload}\n");
-    }
-    Ok((text, reply.map(|(code, _)| code)))
+    ))
 }
 
 fn explain(address: SocketAddr, error: ConnectionError) -> Failure {
@@ -182,12 +248,13 @@ fn explain(address: SocketAddr, error: ConnectionError) -> Failure {
 }
 
 /// The same for a request that has left, and is not safe to repeat.
-fn explain_unknown(address: SocketAddr, error: ConnectionError) -> Failure {
+fn explain_unknown(address: SocketAddr, error: ConnectionError, id: RequestId) -> Failure {
     let doubt = match error {
         ConnectionError::Client(client::Error::OutcomeUnknown(_)) => "",
         _ => "; the outcome is unknown: the request may have run",
     };
-    Failure::failed(format!("{address}: {error}{}{doubt}; it was not sent again", advice(&error)))
+    let again = format!("it was not sent again; a pqair gateway runs it only once with --id {id}");
+    Failure::failed(format!("{address}: {error}{}{doubt}; {again}", advice(&error)))
 }
 
 /// What to do about an error, where that is known.
@@ -202,6 +269,7 @@ fn advice(error: &ConnectionError) -> &'static str {
         ConnectionError::Client(client::Error::Edhoc(edhoc::Error::NoCommonSuite)) => {
             "; check --kem and --suite at both ends"
         }
+        ConnectionError::Status(Code::NOT_FOUND) => "; a gateway has commands only with --broker",
         ConnectionError::Refused(why) if why == "malformed" => "; it may not accept this --kem",
         ConnectionError::Refused(why) if why == "unsupported method" => {
             "; either both ends have ML-KEM keys, or neither"

@@ -32,12 +32,12 @@ pub struct Flags {
     /// Have the broker keep the message for later subscribers
     #[arg(long, requires = "data")]
     retain: bool,
-    /// Subscribe before publishing, and print the messages that come; may be repeated
-    #[arg(long, value_name = "FILTER")]
-    subscribe: Vec<String>,
+    /// Subscribe before publishing, and print the messages that come; over coap://, commands; may be repeated
+    #[arg(long, value_name = "FILTER", help_heading = None)]
+    pub subscribe: Vec<String>,
     /// How many messages to wait for, each for as long as --wait; 0 stays for ever
-    #[arg(long, default_value_t = 1, requires = "subscribe")]
-    count: u64,
+    #[arg(long, default_value_t = 1, requires = "subscribe", help_heading = None)]
+    pub count: u64,
     /// Log in as this user, who may also stand in the URL
     #[arg(long, value_name = "NAME", alias = "username")]
     user: Option<String>,
@@ -70,7 +70,7 @@ pub struct Flags {
 impl Flags {
     pub fn asks_for_mqtt(&self) -> bool {
         let texts = [&self.topic, &self.user, &self.password, &self.client_id, &self.will_topic];
-        texts.iter().any(|text| text.is_some()) || !self.subscribe.is_empty() || self.retain
+        texts.iter().any(|text| text.is_some()) || self.retain
     }
 
     fn qos(&self) -> QoS {

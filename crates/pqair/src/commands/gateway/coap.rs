@@ -1,9 +1,11 @@
 //! `pqair gateway --coap`: EDHOC's flags, and the server that they make.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use pqair_gateway::coap::{Gateway, Limits};
 use pqair_host::algorithms::Kem;
+use pqair_host::clock;
 use pqair_host::devices::Devices;
 use pqair_host::edhoc::ConfigBuf;
 use pqair_host::pki::warn_if_unfit_to_serve;
@@ -20,12 +22,15 @@ use crate::failure::{Failure, Outcome};
 pub struct Flags {
     #[command(flatten)]
     pub identity: IdentityFlags,
-    /// The most OSCORE contexts
-    #[arg(long, value_name = "COUNT", default_value_t = Limits::default().sessions as u32, value_parser = clap::value_parser!(u32).range(1..))]
+    /// The most OSCORE contexts, in memory and in the store
+    #[arg(long, value_name = "COUNT", default_value_t = 250_000, value_parser = clap::value_parser!(u32).range(1..))]
     max_sessions: u32,
     /// The most handshakes that devices can still resume; 0 turns resumption off
-    #[arg(long, value_name = "COUNT", default_value_t = Limits::default().resumptions)]
+    #[arg(long, value_name = "COUNT", default_value_t = 250_000)]
     max_resumptions: usize,
+    /// How long a device may be silent and keep its context
+    #[arg(long, value_name = "SECONDS", default_value_t = 30 * 24 * 3600, value_parser = clap::value_parser!(u32).range(1..))]
+    session_idle: u32,
 }
 
 /// What every CoAP socket shares.
@@ -45,6 +50,7 @@ pub fn gateway(args: &Args, config: &ConfigBuf) -> Outcome<Gateway> {
     (limits.transfers, limits.sessions) =
         (args.max_handshakes as usize, flags.max_sessions as usize);
     limits.resumptions = flags.max_resumptions;
+    limits.session_idle = clock::span(Duration::from_secs(flags.session_idle.into()));
     limits.message_len = limits.message_len.max(config.identity.proof_len() + 4096);
     let gateway = Gateway::new(flags.identity.coap_settings(), limits, &mut SystemRandom);
     Ok(gateway.map_err(Failure::failed)?.with_domains(config.peers.domains().clone()))

@@ -6,6 +6,7 @@ use std::net::{SocketAddr, TcpListener, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
+use pqair_gateway::coap::{Control, Server};
 use pqair_gateway::metrics::{self, Health, RELOADS};
 use pqair_gateway::store::Store;
 use pqair_gateway::{Bridge, LogFormat, LogWriter, Runtime};
@@ -28,6 +29,7 @@ pub struct Service {
     args: Arc<Args>,
     health: Health,
     store: Store,
+    coap_servers: Vec<Control>,
 }
 
 impl Service {
@@ -67,10 +69,13 @@ impl Service {
             },
             None => Bridge::ToLog(log.clone()),
         });
+        let mut coap_servers = Vec::new();
         for (socket, config) in sockets.into_iter().zip(edhoc.iter().cycle()) {
             let gateway = Arc::new(coap::gateway(&args, config)?.into());
-            let (config, bridge) = (config.clone(), bridge.clone());
-            runtime.listen(pqair_gateway::coap::serve(socket, gateway, config, bridge));
+            let server = Server::new(socket, gateway, config.clone(), bridge.clone());
+            let server = server.with_store(store.clone());
+            coap_servers.push(server.control());
+            runtime.listen(server.run());
         }
         if let Some(mut settings) = tls {
             settings.store = Some(store.clone());
@@ -87,7 +92,7 @@ impl Service {
         // A reload must not wait for a person.
         pqair_host::keys::stop_prompting();
         output::print(&banner)?;
-        Ok(Self { args: Arc::new(args), health, store })
+        Ok(Self { args: Arc::new(args), health, store, coap_servers })
     }
 
     /// Obeys signals, and ends when the gateway has drained.
@@ -162,6 +167,10 @@ impl Service {
     }
 
     async fn drain(&self) {
+        // Each stops taking requests as it is called.
+        for drained in self.coap_servers.iter().map(Control::drain).collect::<Vec<_>>() {
+            drained.await;
+        }
         // A store that fails has said so already.
         let _ = self.store.flush().await;
     }

@@ -1,0 +1,163 @@
+//! The table of commands. A row stays after its command has left the queue, until the back end has
+//! been told.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use pqair_edhoc::command::{Command, CommandId};
+use zeroize::Zeroizing;
+
+use super::Limits;
+use crate::store::{self, StoreError, Transaction};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Status {
+    Queued = 0,
+    Delivered = 1,
+    #[allow(dead_code)]
+    Expired = 2,
+    QueueFull = 3,
+    TooLarge = 4,
+}
+
+impl Status {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Delivered => "delivered",
+            Self::Expired => "expired",
+            Self::QueueFull | Self::TooLarge => "refused",
+        }
+    }
+
+    pub(super) fn cause(self) -> Option<&'static str> {
+        match self {
+            Self::QueueFull => Some("the device's queue is full"),
+            Self::TooLarge => Some("it is too large"),
+            _ => None,
+        }
+    }
+}
+
+pub(super) struct NewCommand {
+    pub identity: String,
+    pub topic: String,
+    pub payload: Zeroizing<Vec<u8>>,
+    pub correlation: Vec<u8>,
+    pub lifetime: Option<Duration>,
+}
+
+impl NewCommand {
+    pub(super) fn new(identity: &str, topic: &str, payload: &[u8]) -> Self {
+        let (identity, topic, payload) = (identity.into(), topic.into(), payload.to_vec().into());
+        Self { identity, topic, payload, correlation: Vec::new(), lifetime: None }
+    }
+}
+
+pub(super) fn text_of(id: i64) -> String {
+    format!("{id:016x}")
+}
+
+fn label(id: i64, identity: &str, topic: &str) -> Vec<u8> {
+    format!("command {id} {identity}/{topic}").into()
+}
+
+pub(super) fn count(tx: &mut Transaction<'_>, identity: &str) -> Result<usize, StoreError> {
+    let sql =
+        "SELECT COUNT(*) FROM pqair_commands WHERE identity = $1 AND status = 0 AND expires >= $2";
+    Ok(tx.query_opt(sql, &[&identity, &store::now()])?.map_or(0, |row| row.int(0) as usize))
+}
+
+pub(super) fn push(
+    tx: &mut Transaction<'_>,
+    command: &NewCommand,
+    limits: &Limits,
+) -> Result<Status, StoreError> {
+    let NewCommand { identity, topic, payload, correlation, lifetime } = command;
+    // The row stays locked, so IDs are committed in order. They follow the clock, so that they still
+    // grow after the store has been restored from a backup.
+    let micros = i64::try_from(UNIX_EPOCH.elapsed().unwrap_or_default().as_micros()).unwrap_or(0);
+    let id = tx.query_opt(
+        "INSERT INTO pqair_command_ids VALUES (0, $1) ON CONFLICT (one) DO UPDATE SET last =
+        CASE WHEN pqair_command_ids.last < $1 THEN $1 ELSE pqair_command_ids.last + 1 END RETURNING last",
+        &[&micros],
+    )?;
+    let id = id.map_or(micros, |row| row.int(0));
+    let status = if topic.len() + payload.len() > limits.len {
+        Status::TooLarge
+    } else if count(tx, identity)? >= limits.per_device {
+        Status::QueueFull
+    } else {
+        Status::Queued
+    };
+    let kept = if status == Status::Queued { &payload[..] } else { &[] };
+    let sealed = tx.seal(&label(id, identity, topic), kept)?;
+    let lifetime = lifetime.unwrap_or(limits.lifetime).min(limits.lifetime).as_secs();
+    let expires = store::now().saturating_add_unsigned(lifetime);
+    tx.execute(
+        "INSERT INTO pqair_commands VALUES ($1, $2, $3, $4, $5, $6, $7)",
+        &[&id, identity, &(status as i64), &expires, topic, correlation, &sealed],
+    )?;
+    Ok(status)
+}
+
+/// The device's oldest command past `after` as it goes on the wire, or nothing. One that has been tampered with
+/// is passed over, and expires.
+pub(super) fn oldest(
+    tx: &mut Transaction<'_>,
+    identity: &str,
+    mut after: i64,
+) -> Result<Vec<u8>, StoreError> {
+    while let Some(row) = tx.query_opt(
+        "SELECT id, topic, payload FROM pqair_commands
+        WHERE identity = $1 AND status = 0 AND expires >= $2 AND id > $3 ORDER BY id LIMIT 1",
+        &[&identity, &store::now(), &after],
+    )? {
+        let topic = row.text(1);
+        after = row.int(0);
+        if let Some(payload) = &tx.unseal(&label(after, identity, topic), row.bytes(2))
+            && let Some(id) = CommandId::new(text_of(after).as_bytes())
+        {
+            let mut out = vec![0; Command::OVERHEAD + topic.len() + payload.len()];
+            let len = Command { id, topic, payload }.write(&mut out).unwrap_or(0);
+            out.truncate(len);
+            return Ok(out);
+        }
+    }
+    Ok(Vec::new())
+}
+
+/// Says whether the command was still queued.
+pub(super) fn acknowledge(
+    tx: &mut Transaction<'_>,
+    identity: &str,
+    id: i64,
+) -> Result<bool, StoreError> {
+    let sql = "UPDATE pqair_commands SET status = $4, payload = $3
+        WHERE id = $1 AND identity = $2 AND status = 0";
+    Ok(tx.execute(sql, &[&id, &identity, &[0_u8; 0], &(Status::Delivered as i64)])? == 1)
+}
+
+/// Some of the commands that were queued after this one, in order: identity, ID and expiry.
+pub(super) fn newer_than(
+    tx: &mut Transaction<'_>,
+    id: i64,
+) -> Result<Vec<(String, i64, i64)>, StoreError> {
+    let sql =
+        "SELECT identity, id, expires FROM pqair_commands WHERE id > $1 ORDER BY id LIMIT 1000";
+    let rows = tx.query(sql, &[&id])?;
+    Ok(rows.iter().map(|row| (row.text(0).into(), row.int(1), row.int(2))).collect())
+}
+
+/// Notes by which protocol a device has connected.
+pub(super) fn note_protocol(
+    tx: &mut Transaction<'_>,
+    identity: &str,
+    is_coap: bool,
+) -> Result<(), StoreError> {
+    tx.execute(
+        "INSERT INTO pqair_protocols VALUES ($1, $2, $3) ON CONFLICT (identity) DO UPDATE
+        SET seen = $3, has_coap = CASE WHEN $2 = 1 THEN 1 ELSE pqair_protocols.has_coap END",
+        &[&identity, &i64::from(is_coap), &store::now()],
+    )
+    .map(drop)
+}
