@@ -7,6 +7,7 @@ use pqair_tls::mqtt::{self, Reason};
 
 use crate::application::{Application, Device, Reply};
 use crate::log::LogWriter;
+use crate::metrics::MESSAGES;
 use crate::mqtt::{PublishError, Publisher};
 
 /// The application that takes what devices send to a broker, or else to a log. A device hears of
@@ -77,25 +78,37 @@ impl Application for Bridge {
         match (request.code(), self) {
             (Code::POST | Code::PUT, Self::ToBroker { publisher, .. }) => {
                 tracing::info!("{line}");
-                publisher.publish_request(peer, request, None, move |outcome| match outcome {
-                    Ok(topic) => {
-                        tracing::info!(topic, "{name}: published under {topic}");
-                        reply.send(Code::CHANGED, echo);
-                    }
-                    Err(error) => {
-                        let advice = match error {
-                            PublishError::MayLackVersion5 => "; see --broker-mqtt-version 3.1.1",
-                            _ => "",
-                        };
-                        tracing::warn!("a message of {name} is not published: {error}{advice}");
-                        reply.send(status_of(&error), error.to_string().into());
-                    }
-                });
+                let id = reply.request_id().map(|it| it.to_string());
+                publisher.publish_request(
+                    peer,
+                    request,
+                    id.as_deref(),
+                    move |outcome| match outcome {
+                        Ok(topic) => {
+                            MESSAGES.count(["published"]);
+                            tracing::info!(topic, "{name}: published under {topic}");
+                            reply.send(Code::CHANGED, echo);
+                        }
+                        Err(error) => {
+                            MESSAGES.count(["failed"]);
+                            let advice = match error {
+                                PublishError::MayLackVersion5 => {
+                                    "; see --broker-mqtt-version 3.1.1"
+                                }
+                                _ => "",
+                            };
+                            tracing::warn!("a message of {name} is not published: {error}{advice}");
+                            reply.send(status_of(&error), error.to_string().into());
+                        }
+                    },
+                );
             }
             (Code::POST | Code::PUT, Self::ToLog(log)) => {
                 let written = log.deliver(line);
                 tokio::spawn(async move {
-                    match written.await {
+                    let written = written.await;
+                    MESSAGES.count([if written.is_ok() { "logged" } else { "failed" }]);
+                    match written {
                         // An echo is not lost: it goes back to its sender.
                         Err(error) if !is_echo && error.kind() == ErrorKind::TimedOut => {
                             let doubt = format!("may yet be logged: {error}");

@@ -1,7 +1,9 @@
 //! Commands for EDHOC devices, which wait in the [`Store`] until their device has acknowledged them.
 //!
-//! [`pqair_edhoc::command`] is the device's side.
+//! An [`Intake`] takes them from the broker. [`pqair_edhoc::command`] is the device's side.
 
+mod intake;
+mod lease;
 mod queue;
 mod resource;
 
@@ -12,6 +14,7 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
+pub use self::intake::Intake;
 use self::queue::{NewCommand, Status};
 use crate::application::Application;
 use crate::metrics::COMMANDS;

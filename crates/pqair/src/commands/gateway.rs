@@ -2,6 +2,7 @@
 
 mod broker;
 mod coap;
+mod commands;
 mod config;
 mod operation;
 mod service;
@@ -68,6 +69,8 @@ pub struct Args {
     trust: TrustFlags,
     #[command(flatten)]
     for_coap: coap::Flags,
+    #[command(flatten)]
+    for_commands: commands::Flags,
     #[command(flatten)]
     for_tls: tls::Flags,
     #[command(flatten)]

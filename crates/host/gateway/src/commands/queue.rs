@@ -7,13 +7,12 @@ use pqair_edhoc::command::{Command, CommandId};
 use zeroize::Zeroizing;
 
 use super::Limits;
-use crate::store::{self, StoreError, Transaction};
+use crate::store::{self, Row, StoreError, Transaction};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Status {
     Queued = 0,
     Delivered = 1,
-    #[allow(dead_code)]
     Expired = 2,
     QueueFull = 3,
     TooLarge = 4,
@@ -160,4 +159,47 @@ pub(super) fn note_protocol(
         &[&identity, &i64::from(is_coap), &store::now()],
     )
     .map(drop)
+}
+
+/// Takes the commands that have expired off their queues, and gives their devices.
+pub(super) fn expire(tx: &mut Transaction<'_>) -> Result<Vec<String>, StoreError> {
+    let rows = tx.query(
+        "UPDATE pqair_commands SET status = $2, payload = $3 WHERE status = 0 AND expires < $1
+        RETURNING identity",
+        &[&store::now(), &(Status::Expired as i64), &[0_u8; 0]],
+    )?;
+    Ok(rows.iter().map(|row| row.text(0).into()).collect())
+}
+
+/// A command that has left its queue.
+pub(super) struct Settled {
+    pub id: i64,
+    pub identity: String,
+    pub topic: String,
+    pub status: Status,
+    pub correlation: Vec<u8>,
+}
+
+pub(super) fn settled(tx: &mut Transaction<'_>, most: usize) -> Result<Vec<Settled>, StoreError> {
+    use Status::{Delivered, Expired, QueueFull, TooLarge};
+    let rows = tx.query(
+        "SELECT id, identity, topic, status, correlation FROM pqair_commands WHERE status > 0
+        ORDER BY status, expires, id LIMIT $1",
+        &[&(most as i64)],
+    )?;
+    let read = |row: &Row| Settled {
+        id: row.int(0),
+        identity: row.text(1).into(),
+        topic: row.text(2).into(),
+        status: ([Delivered, QueueFull, TooLarge].into_iter())
+            .find(|it| *it as i64 == row.int(3))
+            .unwrap_or(Expired),
+        correlation: row.bytes(4).to_vec(),
+    };
+    Ok(rows.iter().map(read).collect())
+}
+
+/// The back end has been told of it.
+pub(super) fn remove(tx: &mut Transaction<'_>, id: i64) -> Result<(), StoreError> {
+    tx.execute("DELETE FROM pqair_commands WHERE id = $1", &[&id]).map(drop)
 }

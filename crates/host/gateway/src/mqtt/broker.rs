@@ -63,6 +63,15 @@ impl Broker {
         Self { confines: false, ..self }
     }
 
+    /// Empty, or ends in `/`.
+    pub(crate) fn root(&self) -> &str {
+        &self.root
+    }
+
+    pub(crate) fn version(&self) -> Version {
+        self.version
+    }
+
     /// The topic that all of this peer's lie under.
     pub fn home(&self, peer: &Peer) -> String {
         format!("{}{}", self.root, peer.identity())

@@ -20,14 +20,11 @@ use crate::transport::Transport;
 
 /// A broker of 3.1.1 cannot say how many publications it takes at once. This is Mosquitto's number.
 const UNSTATED_RECEIVE_MAXIMUM: usize = 20;
-/// The first byte of a PINGRESP.
-const PONG: u8 = 0xd0;
 
 /// It sends, pings and keeps the time only while it is waited on.
 pub(crate) struct Upstream {
     transport: Transport,
     pub version: Version,
-    #[allow(dead_code)]
     pub session_present: bool,
     /// How many publications may await their acknowledgement (4.9).
     pub receive_maximum: usize,
@@ -126,15 +123,10 @@ impl Upstream {
         self.expect_answer();
     }
 
-    /// The broker's next packet, but for a PINGRESP. Dropping the future loses nothing.
+    /// The broker's next packet. Dropping the future loses nothing.
     pub(crate) async fn receive(&mut self) -> Result<Packet<'_>, ConnectionError> {
-        loop {
-            let len = poll_fn(|cx| self.poll_packet(cx)).await?;
-            if self.transport.unread().first() != Some(&PONG) {
-                return self.take(len);
-            }
-            self.take(len)?;
-        }
+        let len = poll_fn(|cx| self.poll_packet(cx)).await?;
+        self.take(len)
     }
 
     /// Is ready with the length of a packet to [`take`](Self::take).

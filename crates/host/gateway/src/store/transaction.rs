@@ -168,6 +168,11 @@ impl Transaction<'_> {
         self.key.map_or_else(|| Some(sealed.to_vec().into()), |key| key.unseal(label, sealed))
     }
 
+    /// Tells this process from all others that use the store.
+    pub(crate) fn gateway(&self) -> i64 {
+        self.heartbeat.id
+    }
+
     /// What was read in an earlier epoch may have been undone since, and then redone by others.
     pub(crate) fn epoch(&mut self) -> Result<Epoch, StoreError> {
         if !self.is_epoch_checked {

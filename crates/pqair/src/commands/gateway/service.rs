@@ -7,16 +7,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pqair_gateway::coap::{Control, Server};
+use pqair_gateway::commands::Intake;
 use pqair_gateway::metrics::{self, Health, RELOADS};
 use pqair_gateway::store::Store;
-use pqair_gateway::{Bridge, LogFormat, LogWriter, Runtime};
+use pqair_gateway::{Application, Bridge, LogFormat, LogWriter, Runtime};
 use pqair_host::text::plain;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 use tracing::Level;
 
 use super::signals::{self, Signal, Signals, State};
-use super::{Args, Settings, coap};
+use super::{Args, Settings, coap, commands};
 use crate::failure::{Failure, Outcome};
 use crate::{output, subscriber};
 
@@ -30,6 +31,7 @@ pub struct Service {
     health: Health,
     store: Store,
     coap_servers: Vec<Control>,
+    intake: Option<Intake>,
 }
 
 impl Service {
@@ -62,18 +64,24 @@ impl Service {
         let listeners = listen(scheme, &tcp, bind_tcp, TcpListener::local_addr, &mut banner)?;
         let observers = listen("http", &metrics, bind_tcp, TcpListener::local_addr, &mut banner)?;
 
-        let bridge = Arc::new(match broker {
-            Some(broker) => Bridge::ToBroker {
-                publisher: args.for_broker.publisher(broker, runtime)?,
-                logs_payloads: args.log_payloads,
-            },
+        let publisher = broker.map(|it| args.for_broker.publisher(it, runtime)).transpose()?;
+        let bridge = Arc::new(match publisher.clone() {
+            Some(publisher) => Bridge::ToBroker { publisher, logs_payloads: args.log_payloads },
             None => Bridge::ToLog(log.clone()),
         });
+        let commands = args.for_commands.commands(&store).filter(|_| publisher.is_some());
+        let bridge = commands
+            .iter()
+            .fold(bridge as Arc<dyn Application>, |it, commands| commands.in_front_of(it));
+        let intake = commands.as_ref().zip(publisher.clone()).filter(|_| edhoc.is_some());
+        let patience = args.for_broker.patience();
+        let intake = intake.map(|(it, publisher)| commands::take(it, publisher, patience, runtime));
         let mut coap_servers = Vec::new();
         for (socket, config) in sockets.into_iter().zip(edhoc.iter().cycle()) {
             let gateway = Arc::new(coap::gateway(&args, config)?.into());
             let server = Server::new(socket, gateway, config.clone(), bridge.clone());
-            let server = server.with_store(store.clone());
+            let server =
+                commands.iter().fold(server.with_store(store.clone()), Server::with_commands);
             coap_servers.push(server.control());
             runtime.listen(server.run());
         }
@@ -92,7 +100,7 @@ impl Service {
         // A reload must not wait for a person.
         pqair_host::keys::stop_prompting();
         output::print(&banner)?;
-        Ok(Self { args: Arc::new(args), health, store, coap_servers })
+        Ok(Self { args: Arc::new(args), health, store, coap_servers, intake })
     }
 
     /// Obeys signals, and ends when the gateway has drained.
@@ -170,6 +178,9 @@ impl Service {
         // Each stops taking requests as it is called.
         for drained in self.coap_servers.iter().map(Control::drain).collect::<Vec<_>>() {
             drained.await;
+        }
+        if let Some(intake) = &self.intake {
+            intake.drain().await;
         }
         // A store that fails has said so already.
         let _ = self.store.flush().await;

@@ -69,7 +69,8 @@ fn an_old_broker_and_a_restarted_one_are_served_and_a_lost_message_is_no_success
 fn a_device_keeps_its_identity_by_signature_by_kem_and_when_it_resumes_by_psk() {
     for (key, proof) in [("ml-dsa-44", "ml-dsa-44 (device)"), ("ml-kem-512", "by KEM")] {
         let (dir, broker) = (workdir(&format!("--server {key} --client {key}")), Broker::bind());
-        let flags = format!("--broker mqtt://{} --broker-timeout 60", broker.address());
+        let flags =
+            format!("--broker mqtt://{} --broker-timeout 60 --max-commands 0", broker.address());
         let line = format!("gateway --coap 127.0.0.1:0 --stop-after 300 {SERVER} {flags}");
         let mut gateway = Process::start(dir.command(&line));
         let address = gateway.expect("://");

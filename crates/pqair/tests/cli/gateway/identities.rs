@@ -85,8 +85,10 @@ fn a_further_domain_has_its_own_names_and_renames_no_device_of_the_first() {
 #[test]
 fn a_device_keeps_its_domain_by_kem_and_when_it_resumes() {
     let (dir, mut site) = (two_cas("ml-kem-512"), Site::new());
-    let flags =
-        format!("{SERVER} --ca acme=other/ca.pem --broker mqtt://{}", site.broker.address());
+    let flags = format!(
+        "{SERVER} --ca acme=other/ca.pem --broker mqtt://{} --max-commands 0",
+        site.broker.address()
+    );
     let mut gateway = Process::start(
         dir.command(&format!("gateway --coap 127.0.0.1:0 --stop-after 300 {flags}")),
     );
@@ -132,8 +134,10 @@ fn several_roots_need_a_name_each_or_one_domain() {
         assert_mentions(dir.refusal(&format!("{start} {flags}")), parts);
     }
     let broker = site.broker.address();
-    let flags =
-        SERVER.replace("k/ca.pem", &format!("roots.pem --one-domain --broker mqtt://{broker}"));
+    let flags = SERVER.replace(
+        "k/ca.pem",
+        &format!("roots.pem --one-domain --broker mqtt://{broker} --max-commands 0"),
+    );
     let gateway = Gateway::start(&dir, &flags);
     for device in ["ours", "theirs"] {
         assert_eq!(site.identity_at(&dir, &gateway, device), "lock-7");

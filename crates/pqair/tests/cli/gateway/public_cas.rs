@@ -71,7 +71,9 @@ fn a_server_with_a_public_cas_algorithms_and_alpn_is_reached() {
 
         // The same for the gateway's own connection, which only gets as far as ALPN.
         dir.run("pki init k");
-        let broker = format!("--broker mqtts://{address} --broker-ca root.pem --broker-alpn h2");
+        let broker = format!(
+            "--broker mqtts://{address} --broker-ca root.pem --broker-alpn h2 --max-commands 0"
+        );
         let mut gateway = Gateway::start(&dir, &format!("{SERVER} {broker}"));
         dir.failure(&gateway.connects(DEVICE)[0]);
         gateway.process.expect("none of our ALPN names");

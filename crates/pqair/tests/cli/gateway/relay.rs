@@ -9,7 +9,8 @@ use crate::support::assert_mentions;
 fn a_broker_that_is_down_or_silent_is_told_to_the_device() {
     let (dir, dead, silent) = (workdir(""), DeadPort::bind(), Broker::bind());
     for (address, cause) in [(dead.address(), "refused"), (silent.address(), "did not answer")] {
-        let flags = format!("{SERVER} --broker mqtt://{address} --broker-timeout 1");
+        let flags =
+            format!("{SERVER} --broker mqtt://{address} --broker-timeout 1 --max-commands 0");
         let mut gateway = Gateway::start(&dir, &flags);
         for version in ["3.1.1", "5"] {
             let line = format!("mqtts://{} --mqtt-version {version} --wait 60", gateway.tls);
@@ -25,7 +26,10 @@ fn a_broker_that_is_down_or_silent_is_told_to_the_device() {
 #[test]
 fn the_gateways_login_stands_in_only_for_a_device_that_gives_none() {
     let (dir, broker) = (workdir("").with_file("password", "s3cret\n"), Broker::bind());
-    let login = format!("--broker mqtt://gw@{} --broker-password-file password", broker.address());
+    let login = format!(
+        "--broker mqtt://gw@{} --broker-password-file password --max-commands 0",
+        broker.address()
+    );
     let mut gateway = Gateway::start(&dir, &format!("{SERVER} {login} --broker-timeout 60"));
     for (own, seen) in [(None, ("gw", Some(&b"s3cret"[..]))), (Some("ann"), ("ann", None))] {
         let connect = Connect { user: own, ..Connect::new("c") };

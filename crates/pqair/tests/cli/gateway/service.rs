@@ -98,7 +98,7 @@ fn with_a_broker_payloads_are_logged_only_on_request() {
 /// A gateway before `broker`, after `ulimit` with these flags.
 fn limited(dir: &Workdir, broker: &Broker, limit: &str) -> Gateway {
     let line = format!(
-        "gateway --coap 127.0.0.1:0 --tls 127.0.0.1:0 --stop-after 300 {SERVER} --broker mqtt://{} --broker-timeout 60",
+        "gateway --coap 127.0.0.1:0 --tls 127.0.0.1:0 --stop-after 300 {SERVER} --broker mqtt://{} --broker-timeout 60 --max-commands 0",
         broker.address()
     );
     let mut shell = Command::new("sh");

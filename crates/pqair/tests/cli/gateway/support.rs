@@ -128,10 +128,15 @@ impl Gateway {
             .map(|(scheme, at)| format!("connect {scheme}://{at} {flags} --data hello --wait 60"))
     }
 
-    /// In front of `broker`, with the keys of `k`.
+    /// In front of `broker`, with the keys of `k`. It takes no commands, for which it would connect.
     pub fn before(dir: &Workdir, broker: &Broker, flags: &str) -> Self {
         let address = broker.address();
-        Self::start(dir, &format!("{SERVER} --broker mqtt://{address} --broker-timeout 60 {flags}"))
+        Self::start(
+            dir,
+            &format!(
+                "{SERVER} --broker mqtt://{address} --broker-timeout 60 --max-commands 0 {flags}"
+            ),
+        )
     }
 
     /// A TLS connection with the certificate `k/NAME.pem`.
