@@ -15,6 +15,15 @@ static void forget(volatile uint8_t *bond) {
   for (size_t at = 0; at < PQAIR_BOND_LEN; at++) bond[at] = 0;
 }
 
+/* Stores the bond that `get` gives, and says whether that has worked. */
+static bool keep(device *self, int (*get)(pqair_pairing *, pqair_buffer)) {
+  uint8_t bond[PQAIR_BOND_LEN];
+  bool is_kept = get(&self->pairing, (pqair_buffer)PQAIR_ARRAY(bond)) > 0 &&
+                 self->platform->store(self, RECORD_BOND, (pqair_bytes)PQAIR_ARRAY(bond));
+  forget(bond);
+  return is_kept;
+}
+
 static void act_on(device *self, pqair_event event) {
   if (event.kind == PQAIR_EVENT_COMPARE) {
     self->platform->compare(self, event.number, event.digits);
@@ -25,14 +34,16 @@ static void act_on(device *self, pqair_event event) {
     uint8_t attempts[PQAIR_BACKOFF_LEN];
     pqair_backoff_to_bytes(&self->backoff, (pqair_buffer)PQAIR_ARRAY(attempts));
     self->platform->store(self, RECORD_BACKOFF, (pqair_bytes)PQAIR_ARRAY(attempts));
+  } else if (event.kind == PQAIR_EVENT_STORE_BOND) {
+    if (keep(self, pqair_ble_bond_to_store)) pqair_ble_bond_stored(&self->pairing);
+    else pqair_pairing_cancel(&self->pairing);
   } else if (event.kind == PQAIR_EVENT_FAILED) {
     self->platform->disconnect(self, event.error);
   } else if (event.kind == PQAIR_EVENT_CONNECTED) {
-    uint8_t bond[PQAIR_BOND_LEN];
-    bool is_new = pqair_ble_new_bond(&self->pairing, (pqair_buffer)PQAIR_ARRAY(bond)) > 0;
-    if (is_new) self->platform->store(self, RECORD_BOND, (pqair_bytes)PQAIR_ARRAY(bond));
-    forget(bond);
-    self->platform->ready(self, !is_new);
+    bool is_reconnection = pqair_ble_bond_used(&self->pairing) >= 0;
+    /* A peripheral has stored its new bond already. */
+    if (self->is_central && !is_reconnection && !keep(self, pqair_ble_new_bond)) pqair_pairing_cancel(&self->pairing);
+    else self->platform->ready(self, is_reconnection);
   }
 }
 
@@ -53,7 +64,7 @@ static void drive(device *self) {
       goes_on = true;
     }
     pqair_event event;
-    while (pqair_pairing_poll_event(pairing, &event) > 0) act_on(self, event);
+    for (; pqair_pairing_poll_event(pairing, &event) > 0; goes_on = true) act_on(self, event);
     size_t len;
     if (pqair_ble_read(pairing, out, &len) > 0) {
       host->message(self, (pqair_bytes){bytes, len});
@@ -88,6 +99,7 @@ void device_on_subscribed(device *self, uint16_t att_mtu) {
                    ? pqair_ble_init_reconnect(&self->pairing, bond, buffer)
                    : pqair_ble_init(&self->pairing, config, bond, &self->backoff, buffer);
   forget(stored);
+  if (status == PQAIR_OK) status = pqair_ble_renew_bond(&self->pairing);
   if (status == PQAIR_OK) status = pqair_ble_start(&self->pairing, &(pqair_ble_link){.mtu = att_mtu});
   if (status == PQAIR_OK) drive(self);
   else self->platform->disconnect(self, status);

@@ -18,9 +18,9 @@ typedef struct {
   void (*set_timer)(device *, uint64_t at_ms);
   uint64_t (*now_ms)(void);
   /* Storage that only this device can read. `load` fills as much of `out` as it can, and returns
-   * false only if the record was never stored. */
+   * false only if the record was never stored. `store` says whether it has worked. */
   bool (*load)(device *, record, pqair_buffer out);
-  void (*store)(device *, record, pqair_bytes);
+  bool (*store)(device *, record, pqair_bytes);
   /* Show the number, and call device_on_answer. */
   void (*compare)(device *, uint32_t number, int digits);
   void (*ready)(device *, bool is_reconnection);

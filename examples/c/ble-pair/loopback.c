@@ -56,11 +56,13 @@ static bool load(device *self, record which, pqair_buffer out) {
 }
 
 /* The new file takes the old one's place only when it is whole. */
-static void store(device *self, record which, pqair_bytes bytes) {
+static bool store(device *self, record which, pqair_bytes bytes) {
   const char *name = end_of(self)->files[which];
   FILE *file = fopen("partial", "wb");
-  bool is_written = file && fwrite(bytes.data, bytes.len, 1, file) == 1;
-  if (!file || fclose(file) || !is_written || rename("partial", name)) perror(name);
+  bool is_written = file && fwrite(bytes.data, bytes.len, 1, file) == 1 && !fflush(file) && !fsync(fileno(file));
+  if (file && !fclose(file) && is_written && !rename("partial", name)) return true;
+  perror(name);
+  return false;
 }
 
 static void compare(device *self, uint32_t number, int digits) {

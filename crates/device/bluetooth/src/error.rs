@@ -107,6 +107,15 @@ pub enum Error {
     /// The call makes no sense at this point. Nothing has changed.
     #[error("the call is out of order")]
     CallOutOfOrder,
+    /// Each place of the [`BondTable`](crate::ble_pair::BondTable) has a bond.
+    #[error("the table of bonds is full; remove one first")]
+    TableFull,
+    /// The table of bonds has no such place.
+    #[error("the table of bonds has no such place")]
+    NoSuchPlace,
+    /// The table of bonds could not be read or written.
+    #[error(transparent)]
+    Storage(#[from] pqair_storage::Error),
     /// An algorithm refused its input, or the generator failed.
     #[error(transparent)]
     Crypto(#[from] pqair_crypto::Error),
@@ -117,7 +126,11 @@ impl Error {
     pub const fn blame(self) -> Blame {
         match self {
             Self::Crypto(error) => error.blame(),
-            Self::UserRefused
+            Self::Storage(pqair_storage::Error::Failed) => Blame::System,
+            Self::Storage(_)
+            | Self::TableFull
+            | Self::NoSuchPlace
+            | Self::UserRefused
             | Self::Cancelled
             | Self::InvalidPasskey
             | Self::PasskeyReused

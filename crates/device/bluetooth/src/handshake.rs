@@ -145,6 +145,10 @@ pub enum Event {
     /// The [`Backoff`](crate::Backoff) has changed. Store its bytes before the next
     /// [`compute`](Handshake::compute), so that a reset hides nothing.
     StoreBackoff,
+    /// Store what [`bond_to_store`](ble_pair::Pairing::bond_to_store) gives, and then call
+    /// [`bond_stored`](ble_pair::Pairing::bond_stored). Only a `ble_pair` that was told to
+    /// [renew its bond](ble_pair::Pairing::renew_bond) asks for this.
+    StoreBond,
     /// The peer has proved that it holds the same key.
     KeyConfirmed,
     /// The handshake has succeeded, and its keys can be used.

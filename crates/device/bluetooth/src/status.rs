@@ -93,7 +93,12 @@ impl Status {
             // A prompt that was not collected has no point now, and may hold the passkey.
             for _ in 0..self.events.len() {
                 match self.events.pop() {
-                    Some(Event::ShowPasskey(_) | Event::EnterPasskey | Event::Compare(_))
+                    Some(
+                        Event::ShowPasskey(_)
+                        | Event::EnterPasskey
+                        | Event::Compare(_)
+                        | Event::StoreBond,
+                    )
                     | None => {}
                     Some(event) => self.events.push(event),
                 }

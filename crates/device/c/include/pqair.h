@@ -50,11 +50,23 @@
 #define PQAIR_PAIRING_STACK_BYTES PQAIR_BY_CORE(4608, 4608, 4864, 4608)
 #define PQAIR_EDHOC_STACK_BYTES PQAIR_BY_CORE(8704, 8704, 9216, 8704)
 #define PQAIR_TLS_STACK_BYTES PQAIR_BY_CORE(5888, 5888, 5888, 5888)
+/* Add this to the job's if it checks Falcon's signatures. */
+#define PQAIR_FALCON_STACK_BYTES PQAIR_BY_CORE(3584, 3584, 3584, 3584)
 #define PQAIR_VERIFY_STACK_BYTES PQAIR_BY_CORE(1792, 1792, 2048, 1792)
 #endif
 
 /* What each slot of a pqair_storage needs for a record with this much content. */
 #define PQAIR_SLOT_LEN(content_len) (((content_len) + 12 + 31) / 32 * 32)
+/* The slots of a pqair_bond_table with this many places. */
+#define PQAIR_BOND_TABLE_SLOTS(capacity) (PQAIR_RECORD_SLOTS * (1 + (capacity)))
+
+/* Initialisers for the 16 bytes of ble-pair's UUIDs, least significant first, as they are sent. The
+ * central writes to the first characteristic, and the peripheral notifies on the second. */
+#define PQAIR_BLE_UUID_BYTES(number) \
+  0xf4, 0xb2, 0xa1, 0xe7, 0x0d, 0x5c, 0x1e, 0x9b, 0x72, 0x4c, 0x69, 0x61, (number), 0x00, 0x71, 0x70
+#define PQAIR_BLE_SERVICE_UUID PQAIR_BLE_UUID_BYTES(0)
+#define PQAIR_BLE_TO_PERIPHERAL_UUID PQAIR_BLE_UUID_BYTES(1)
+#define PQAIR_BLE_TO_CENTRAL_UUID PQAIR_BLE_UUID_BYTES(2)
 
 /* In the sizes below, `kem` is a prefix such as PQAIR_ML_KEM_512. */
 
@@ -438,6 +450,12 @@
 // Bytes of a stored bond.
 #define PQAIR_BOND_LEN (44)
 
+// Bytes that each slot of a `pqair_bond_table` needs.
+#define PQAIR_BOND_TABLE_SLOT_LEN (64)
+
+// Bytes of the data that passes out of band.
+#define PQAIR_OOB_LEN (32)
+
 // Bytes of a stored backoff.
 #define PQAIR_BACKOFF_LEN (44)
 
@@ -455,6 +473,12 @@
 
 // The longest PDU of Classic pairing.
 #define PQAIR_BREDR_MAX_PDU_LEN (17)
+
+// The fixed L2CAP channel on which its keys may travel. The Bluetooth SIG has not assigned it.
+#define PQAIR_BREDR_ACL_CHANNEL (62)
+
+// The longest frame there, without L2CAP's header.
+#define PQAIR_BREDR_MAX_FRAME_LEN (1017)
 
 // Bytes of its link key, and of its encryption key.
 #define PQAIR_BREDR_KEY_LEN (16)
@@ -544,8 +568,13 @@
 // Ask whether the peer shows the number too, and call `pqair_pairing_confirm`.
 #define PQAIR_EVENT_COMPARE (7)
 
-// Store what `pqair_backoff_to_bytes` gives, before the next `pqair_pairing_compute`.
+// Call `pqair_bond_table_store`, or store what `pqair_backoff_to_bytes` gives, before the next
+// `pqair_pairing_compute`.
 #define PQAIR_EVENT_STORE_BACKOFF (8)
+
+// Call `pqair_bond_table_store`. Or store what `pqair_ble_bond_to_store` gives, and then call
+// `pqair_ble_bond_stored`.
+#define PQAIR_EVENT_STORE_BOND (32)
 
 // Store what `pqair_tls_ticket` gives, in place of the last. It may be nothing.
 #define PQAIR_EVENT_STORE_TICKET (9)
@@ -566,6 +595,132 @@
 // There is a message for `pqair_mqtt_receive`.
 #define PQAIR_EVENT_MESSAGE (14)
 
+// Bytes of a public key.
+#define PQAIR_ML_KEM_512_FAST_PUBLIC_KEY_LEN (800)
+
+// Bytes of a secret key, which keeps its matrix.
+#define PQAIR_ML_KEM_512_FAST_SECRET_KEY_LEN (2880)
+
+// Bytes of a ciphertext.
+#define PQAIR_ML_KEM_512_FAST_CIPHERTEXT_LEN (768)
+
+// Words of scratch for either side.
+#define PQAIR_ML_KEM_512_FAST_SCRATCH_WORDS (320)
+
+// Bytes of a public key.
+#define PQAIR_ML_KEM_768_FAST_PUBLIC_KEY_LEN (1184)
+
+// Bytes of a secret key, which keeps its matrix.
+#define PQAIR_ML_KEM_768_FAST_SECRET_KEY_LEN (5824)
+
+// Bytes of a ciphertext.
+#define PQAIR_ML_KEM_768_FAST_CIPHERTEXT_LEN (1088)
+
+// Words of scratch for either side.
+#define PQAIR_ML_KEM_768_FAST_SCRATCH_WORDS (416)
+
+// Bytes of a public key.
+#define PQAIR_ML_KEM_1024_FAST_PUBLIC_KEY_LEN (1568)
+
+// Bytes of a secret key, which keeps its matrix.
+#define PQAIR_ML_KEM_1024_FAST_SECRET_KEY_LEN (9792)
+
+// Bytes of a ciphertext.
+#define PQAIR_ML_KEM_1024_FAST_CIPHERTEXT_LEN (1568)
+
+// Words of scratch for either side.
+#define PQAIR_ML_KEM_1024_FAST_SCRATCH_WORDS (512)
+
+// Bytes of a public key.
+#define PQAIR_P256_ML_KEM_768_FAST_PUBLIC_KEY_LEN (1248)
+
+// Bytes of a secret key, which keeps its matrix.
+#define PQAIR_P256_ML_KEM_768_FAST_SECRET_KEY_LEN (5856)
+
+// Bytes of a ciphertext.
+#define PQAIR_P256_ML_KEM_768_FAST_CIPHERTEXT_LEN (1152)
+
+// Words of scratch for either side.
+#define PQAIR_P256_ML_KEM_768_FAST_SCRATCH_WORDS (416)
+
+// Bytes of a public key.
+#define PQAIR_X25519_ML_KEM_768_FAST_PUBLIC_KEY_LEN (1216)
+
+// Bytes of a secret key, which keeps its matrix.
+#define PQAIR_X25519_ML_KEM_768_FAST_SECRET_KEY_LEN (5856)
+
+// Bytes of a ciphertext.
+#define PQAIR_X25519_ML_KEM_768_FAST_CIPHERTEXT_LEN (1120)
+
+// Words of scratch for either side.
+#define PQAIR_X25519_ML_KEM_768_FAST_SCRATCH_WORDS (416)
+
+// Words of scratch for the fast signer.
+#define PQAIR_ML_DSA_44_FAST_SIGNER_SCRATCH_WORDS (7680)
+
+// Words of scratch for the fast verifier, and for the expanded one.
+#define PQAIR_ML_DSA_44_FAST_VERIFIER_SCRATCH_WORDS (1280)
+
+// Words of scratch for the fast signer.
+#define PQAIR_ML_DSA_65_FAST_SIGNER_SCRATCH_WORDS (12800)
+
+// Words of scratch for the fast verifier, and for the expanded one.
+#define PQAIR_ML_DSA_65_FAST_VERIFIER_SCRATCH_WORDS (1792)
+
+// Words of scratch for the fast signer.
+#define PQAIR_ML_DSA_87_FAST_SIGNER_SCRATCH_WORDS (20992)
+
+// Words of scratch for the fast verifier, and for the expanded one.
+#define PQAIR_ML_DSA_87_FAST_VERIFIER_SCRATCH_WORDS (2304)
+
+// Bytes of a public key.
+#define PQAIR_FALCON_512_PUBLIC_KEY_LEN (897)
+
+// Bytes of a padded signature.
+#define PQAIR_FALCON_512_SIGNATURE_LEN (666)
+
+// Bytes of a public key.
+#define PQAIR_FALCON_1024_PUBLIC_KEY_LEN (1793)
+
+// Bytes of a padded signature.
+#define PQAIR_FALCON_1024_SIGNATURE_LEN (1280)
+
+// Bytes of an expanded public key.
+#define PQAIR_ML_KEM_512_EXPANDED_PUBLIC_KEY_LEN (2880)
+
+// Bytes of an expanded public key.
+#define PQAIR_ML_KEM_768_EXPANDED_PUBLIC_KEY_LEN (5824)
+
+// Bytes of an expanded public key.
+#define PQAIR_ML_KEM_1024_EXPANDED_PUBLIC_KEY_LEN (9792)
+
+// Bytes of an expanded public key.
+#define PQAIR_ML_DSA_44_EXPANDED_PUBLIC_KEY_LEN (21856)
+
+// Bytes of an expanded secret key.
+#define PQAIR_ML_DSA_44_EXPANDED_SECRET_KEY_LEN (27136)
+
+// Words of scratch for the expanded signer.
+#define PQAIR_ML_DSA_44_EXPANDED_SIGNER_SCRATCH_WORDS (1536)
+
+// Bytes of an expanded public key.
+#define PQAIR_ML_DSA_65_EXPANDED_PUBLIC_KEY_LEN (38880)
+
+// Bytes of an expanded secret key.
+#define PQAIR_ML_DSA_65_EXPANDED_SECRET_KEY_LEN (47040)
+
+// Words of scratch for the expanded signer.
+#define PQAIR_ML_DSA_65_EXPANDED_SIGNER_SCRATCH_WORDS (2048)
+
+// Bytes of an expanded public key.
+#define PQAIR_ML_DSA_87_EXPANDED_PUBLIC_KEY_LEN (68192)
+
+// Bytes of an expanded secret key.
+#define PQAIR_ML_DSA_87_EXPANDED_SECRET_KEY_LEN (78624)
+
+// Words of scratch for the expanded signer.
+#define PQAIR_ML_DSA_87_EXPANDED_SIGNER_SCRATCH_WORDS (2560)
+
 
 typedef struct Anchors Anchors;
 
@@ -576,6 +731,10 @@ typedef struct Lists Lists;
 // device, for as long as any pairing has it.
 typedef struct pqair_backoff pqair_backoff;
 
+// A peripheral's bonds, each in a place of its own, and the window in which one more may pair. It
+// renews a bond at each reconnection. Power may fail during any call.
+typedef struct pqair_bond_table pqair_bond_table;
+
 // One device's side of its exchanges with one server, a request at a time.
 typedef struct pqair_client pqair_client;
 
@@ -584,6 +743,15 @@ typedef struct pqair_decapsulator pqair_decapsulator;
 
 // The side of a KEM that answers a public key with a ciphertext.
 typedef struct pqair_encapsulator pqair_encapsulator;
+
+// Encapsulates to an expanded key, once `pqair_pin_encapsulator` has joined the two.
+typedef struct pqair_expanded_encapsulator pqair_expanded_encapsulator;
+
+// Checks signatures with an expanded key, once `pqair_pin_verifier` has joined the two.
+typedef struct pqair_expanded_verifier pqair_expanded_verifier;
+
+// Expands one kind of key of one algorithm.
+typedef struct pqair_expander pqair_expander;
 
 // Makes the key pair of a signature algorithm.
 typedef struct pqair_key_generator pqair_key_generator;
@@ -597,6 +765,10 @@ typedef struct pqair_mqtt pqair_mqtt;
 // One end of one pairing, of either kind. After any input, send all that is due, act on all
 // events, and compute; repeat that for as long as there was something to compute.
 typedef struct pqair_pairing pqair_pairing;
+
+// A verifier or an encapsulator that knows one key's expansion. It holds no secret, and must stay
+// as it is for as long as any settings name it.
+typedef struct pqair_pin pqair_pin;
 
 // A server. A context works until another handshake has succeeded, or the peer's chain expires.
 // A call that writes a datagram returns its length, or 0. `PQAIR_DATAGRAM_LEN` sizes its `out`.
@@ -666,6 +838,26 @@ typedef struct pqair_ble_link {
   // a central 64.
   uint8_t window;
 } pqair_ble_link;
+
+// Numbered slots that keep their bytes without power, such as pages of flash or files. Each
+// callback returns 0, or anything else for a failure, and is never asked for what is out of bounds.
+//
+// After an erase, the library writes a slot once, from its start to its end. If power fails during
+// an erase or a write, that slot may hold anything, but no other may change.
+typedef struct pqair_storage {
+  // Fills all of `out`. What was never written may read as anything.
+  int (*read)(void *context, uint16_t slot, size_t offset, struct pqair_buffer out);
+  // Destroys what the slot holds, for good.
+  int (*erase)(void *context, uint16_t slot);
+  // The offset and the length are multiples of `PQAIR_STORAGE_WRITE_LEN`.
+  int (*write)(void *context, uint16_t slot, size_t offset, struct pqair_bytes bytes);
+  // Null, or called after the last write to a slot. A loss of power must then not undo those.
+  int (*flush)(void *context, uint16_t slot);
+  void *context;
+  // Bytes of each slot. `PQAIR_SLOT_LEN` gives what a record needs.
+  size_t slot_len;
+  uint16_t slot_count;
+} pqair_storage;
 
 // The connection that a Classic pairing runs on. Addresses are in HCI's order.
 typedef struct pqair_bredr_link {
@@ -808,6 +1000,13 @@ typedef struct pqair_response {
   struct pqair_bytes payload;
 } pqair_response;
 
+// Where bytes go, in pieces.
+typedef struct pqair_writer {
+  // Takes the next piece and returns 0. Any other result is a failure.
+  int (*write)(void *context, struct pqair_bytes piece);
+  void *context;
+} pqair_writer;
+
 // A message to publish, or to leave as a will. Text is UTF-8.
 typedef struct pqair_mqtt_message {
   const char * topic;
@@ -868,26 +1067,6 @@ typedef struct pqair_request {
   uint8_t method;
   struct pqair_bytes payload;
 } pqair_request;
-
-// Numbered slots that keep their bytes without power, such as pages of flash or files. Each
-// callback returns 0, or anything else for a failure, and is never asked for what is out of bounds.
-//
-// After an erase, the library writes a slot once, from its start to its end. If power fails during
-// an erase or a write, that slot may hold anything, but no other may change.
-typedef struct pqair_storage {
-  // Fills all of `out`. What was never written may read as anything.
-  int (*read)(void *context, uint16_t slot, size_t offset, struct pqair_buffer out);
-  // Destroys what the slot holds, for good.
-  int (*erase)(void *context, uint16_t slot);
-  // The offset and the length are multiples of `PQAIR_STORAGE_WRITE_LEN`.
-  int (*write)(void *context, uint16_t slot, size_t offset, struct pqair_bytes bytes);
-  // Null, or called after the last write to a slot. A loss of power must then not undo those.
-  int (*flush)(void *context, uint16_t slot);
-  void *context;
-  // Bytes of each slot. `PQAIR_SLOT_LEN` gives what a record needs.
-  size_t slot_len;
-  uint16_t slot_count;
-} pqair_storage;
 
 // A value of the application's own, which is replaced whole or not at all.
 typedef struct pqair_record {
@@ -1069,6 +1248,123 @@ extern const struct pqair_trust pqair_trust_ca;
 // The same, and it heeds `crls`. Only a program that names this links the code for them.
 extern const struct pqair_trust pqair_trust_ca_with_crls;
 
+// ML-KEM-512, from a key of its decapsulator to one of its fast decapsulator.
+extern const struct pqair_expander pqair_ml_kem_512_secret_key_expander;
+
+// ML-KEM-512.
+extern const struct pqair_expander pqair_ml_kem_512_public_key_expander;
+
+// ML-KEM-512.
+extern const struct pqair_expanded_encapsulator pqair_ml_kem_512_expanded_encapsulator;
+
+// ML-KEM-768, from a key of its decapsulator to one of its fast decapsulator.
+extern const struct pqair_expander pqair_ml_kem_768_secret_key_expander;
+
+// ML-KEM-768.
+extern const struct pqair_expander pqair_ml_kem_768_public_key_expander;
+
+// ML-KEM-768.
+extern const struct pqair_expanded_encapsulator pqair_ml_kem_768_expanded_encapsulator;
+
+// ML-KEM-1024, from a key of its decapsulator to one of its fast decapsulator.
+extern const struct pqair_expander pqair_ml_kem_1024_secret_key_expander;
+
+// ML-KEM-1024.
+extern const struct pqair_expander pqair_ml_kem_1024_public_key_expander;
+
+// ML-KEM-1024.
+extern const struct pqair_expanded_encapsulator pqair_ml_kem_1024_expanded_encapsulator;
+
+// ML-DSA-44, from a key in the encoding of FIPS 204.
+extern const struct pqair_expander pqair_ml_dsa_44_secret_key_expander;
+
+// ML-DSA-44.
+extern const struct pqair_expander pqair_ml_dsa_44_public_key_expander;
+
+// ML-DSA-44, with an expanded secret key.
+extern const struct pqair_signer pqair_ml_dsa_44_expanded_signer;
+
+// ML-DSA-44.
+extern const struct pqair_expanded_verifier pqair_ml_dsa_44_expanded_verifier;
+
+// ML-DSA-65, from a key in the encoding of FIPS 204.
+extern const struct pqair_expander pqair_ml_dsa_65_secret_key_expander;
+
+// ML-DSA-65.
+extern const struct pqair_expander pqair_ml_dsa_65_public_key_expander;
+
+// ML-DSA-65, with an expanded secret key.
+extern const struct pqair_signer pqair_ml_dsa_65_expanded_signer;
+
+// ML-DSA-65.
+extern const struct pqair_expanded_verifier pqair_ml_dsa_65_expanded_verifier;
+
+// ML-DSA-87, from a key in the encoding of FIPS 204.
+extern const struct pqair_expander pqair_ml_dsa_87_secret_key_expander;
+
+// ML-DSA-87.
+extern const struct pqair_expander pqair_ml_dsa_87_public_key_expander;
+
+// ML-DSA-87, with an expanded secret key.
+extern const struct pqair_signer pqair_ml_dsa_87_expanded_signer;
+
+// ML-DSA-87.
+extern const struct pqair_expanded_verifier pqair_ml_dsa_87_expanded_verifier;
+
+// ML-KEM-512, in the fewest cycles. `PQAIR_ML_KEM_512_FAST` is its prefix.
+extern const struct pqair_decapsulator pqair_ml_kem_512_fast_decapsulator;
+
+// ML-KEM-512, in the fewest cycles.
+extern const struct pqair_encapsulator pqair_ml_kem_512_fast_encapsulator;
+
+// ML-KEM-768, in the fewest cycles. `PQAIR_ML_KEM_768_FAST` is its prefix.
+extern const struct pqair_decapsulator pqair_ml_kem_768_fast_decapsulator;
+
+// ML-KEM-768, in the fewest cycles.
+extern const struct pqair_encapsulator pqair_ml_kem_768_fast_encapsulator;
+
+// ML-KEM-1024, in the fewest cycles. `PQAIR_ML_KEM_1024_FAST` is its prefix.
+extern const struct pqair_decapsulator pqair_ml_kem_1024_fast_decapsulator;
+
+// ML-KEM-1024, in the fewest cycles.
+extern const struct pqair_encapsulator pqair_ml_kem_1024_fast_encapsulator;
+
+// P-256 with ML-KEM-768, in the fewest cycles. `PQAIR_P256_ML_KEM_768_FAST` is its prefix.
+extern const struct pqair_decapsulator pqair_p256_ml_kem_768_fast_decapsulator;
+
+// P-256 with ML-KEM-768, in the fewest cycles.
+extern const struct pqair_encapsulator pqair_p256_ml_kem_768_fast_encapsulator;
+
+// X25519 with ML-KEM-768, in the fewest cycles. `PQAIR_X25519_ML_KEM_768_FAST` is its prefix.
+extern const struct pqair_decapsulator pqair_x25519_ml_kem_768_fast_decapsulator;
+
+// X25519 with ML-KEM-768, in the fewest cycles.
+extern const struct pqair_encapsulator pqair_x25519_ml_kem_768_fast_encapsulator;
+
+// ML-DSA-44, in the fewest cycles, with a key in the encoding of FIPS 204.
+extern const struct pqair_signer pqair_ml_dsa_44_fast_signer;
+
+// ML-DSA-44, in the fewest cycles.
+extern const struct pqair_verifier pqair_ml_dsa_44_fast_verifier;
+
+// ML-DSA-65, in the fewest cycles, with a key in the encoding of FIPS 204.
+extern const struct pqair_signer pqair_ml_dsa_65_fast_signer;
+
+// ML-DSA-65, in the fewest cycles.
+extern const struct pqair_verifier pqair_ml_dsa_65_fast_verifier;
+
+// ML-DSA-87, in the fewest cycles, with a key in the encoding of FIPS 204.
+extern const struct pqair_signer pqair_ml_dsa_87_fast_signer;
+
+// ML-DSA-87, in the fewest cycles.
+extern const struct pqair_verifier pqair_ml_dsa_87_fast_verifier;
+
+// Falcon-512 of NIST's third round. It takes no scratch and no context, and `PQAIR_FALCON_STACK_BYTES`.
+extern const struct pqair_verifier pqair_falcon_512_verifier;
+
+// Falcon-1024 of NIST's third round. It takes no scratch and no context, and `PQAIR_FALCON_STACK_BYTES`.
+extern const struct pqair_verifier pqair_falcon_1024_verifier;
+
 // `MLKEM512`.
 extern const struct pqair_tls_group pqair_tls_ml_kem_512;
 
@@ -1130,7 +1426,7 @@ int pqair_ble_init(struct pqair_pairing *pairing,
 int pqair_ble_check_bond(struct pqair_bytes bond);
 
 // Makes a central that reconnects with a stored bond. It keeps `buffer`, of at least
-// `PQAIR_BLE_MIN_BUFFER_LEN` bytes.
+// `PQAIR_BLE_MIN_BUFFER_LEN` bytes. Call `pqair_ble_renew_bond` next, for forward secrecy.
 int pqair_ble_init_reconnect(struct pqair_pairing *pairing,
                              struct pqair_bytes bond,
                              struct pqair_buffer buffer);
@@ -1185,6 +1481,79 @@ int pqair_ble_export_key(struct pqair_pairing *pairing,
                          struct pqair_bytes label,
                          struct pqair_buffer out);
 
+// At start-up, takes up a table of at most `PQAIR_MAX_BONDS` places, with its window closed. It has
+// `PQAIR_BOND_TABLE_SLOTS(capacity)` slots of `PQAIR_BOND_TABLE_SLOT_LEN` bytes. It keeps `storage`
+// and `backoff`, which must have had its `init`, and restores that from the table.
+int pqair_bond_table_init(struct pqair_bond_table *table,
+                          const struct pqair_storage *storage,
+                          uint16_t first_slot,
+                          uint8_t capacity,
+                          struct pqair_backoff *backoff,
+                          uint64_t now_ms);
+
+// Returns whether it has had no bond since the factory, or since a reset. A product that opens its
+// window at start-up should do so only then.
+int pqair_bond_table_is_new(struct pqair_bond_table *table);
+
+// Lets one central pair, if it begins before `until_ms`.
+int pqair_bond_table_open_window(struct pqair_bond_table *table, uint64_t until_ms);
+
+// Lets nobody pair, not even a central that has begun.
+int pqair_bond_table_close_window(struct pqair_bond_table *table);
+
+// Returns whether a place has a bond. A damaged bond is none.
+int pqair_bond_table_holds(struct pqair_bond_table *table, size_t place);
+
+// Adds a bond that `pqair_ble_new_bond` once gave a peripheral, unless the table has it, and returns
+// its place. Then erase the old copy, before any central connects.
+int pqair_bond_table_insert(struct pqair_bond_table *table,
+                            struct pqair_bytes bond);
+
+// Erases the bond in a place. End its connection too.
+int pqair_bond_table_remove(struct pqair_bond_table *table, size_t place);
+
+// The factory reset, which erases every bond and closes the window. If power fails, either no bond
+// is touched or the next `init` finishes it. End any connection too.
+int pqair_bond_table_reset(struct pqair_bond_table *table);
+
+// Acts on `PQAIR_EVENT_STORE_BOND` and on `PQAIR_EVENT_STORE_BACKOFF`, for a pairing that
+// `pqair_ble_init_with_table` made. A new bond closes the window. If this fails, so does a pairing
+// that has not connected.
+int pqair_bond_table_store(struct pqair_bond_table *table,
+                           struct pqair_pairing *pairing,
+                           uint8_t event_kind);
+
+// Gives the storage and the backoff back.
+int pqair_bond_table_wipe(struct pqair_bond_table *table);
+
+// Makes the peripheral's end of one connection, which keeps `buffer` and the table's backoff. The
+// holders of the table's bonds may reconnect. Returns whether the window is open, so that a central
+// may also pair, as `config` says.
+int pqair_ble_init_with_table(struct pqair_pairing *pairing,
+                              const struct pqair_pairing_config *config,
+                              struct pqair_bond_table *table,
+                              struct pqair_buffer buffer,
+                              uint64_t now_ms);
+
+// Before the start of a pairing that has no table, promises to act on `PQAIR_EVENT_STORE_BOND`. A
+// reconnection with a peer that does so too then renews the bond. Without that, a stolen bond opens
+// every recorded reconnection. A failure cancels the pairing.
+int pqair_ble_renew_bond(struct pqair_pairing *pairing);
+
+// After `PQAIR_EVENT_STORE_BOND`, writes the bond to store and returns `PQAIR_BOND_LEN`. In a
+// reconnection it takes the place of the old one, of which no copy may remain.
+int pqair_ble_bond_to_store(struct pqair_pairing *pairing, struct pqair_buffer out);
+
+// Says that a loss of power can no longer undo the storing, and lets the handshake go on. If the
+// storing has failed, cancel instead: the old bond and the new one both still serve.
+int pqair_ble_bond_stored(struct pqair_pairing *pairing);
+
+// Returns whether a reconnection has connected, and both ends have stored the next bond.
+int pqair_ble_has_renewed(struct pqair_pairing *pairing);
+
+// Once a peripheral has connected, returns the place of the peer's bond in its table, new or not.
+int pqair_ble_bond_place(struct pqair_pairing *pairing);
+
 // Makes an end that pairs, which keeps `buffer`. `PQAIR_PAIRING_BUFFER_LEN` sizes that.
 int pqair_bredr_init(struct pqair_pairing *pairing,
                      const struct pqair_pairing_config *config,
@@ -1202,6 +1571,22 @@ int pqair_bredr_allow_p256(struct pqair_pairing *pairing);
 // the library's own, which a reset clears.
 int pqair_bredr_use_backoff(struct pqair_pairing *pairing,
                             struct pqair_backoff *backoff);
+
+// Before the start, offers to send the key and the ciphertext on the fixed L2CAP channel
+// `PQAIR_BREDR_ACL_CHANNEL`. With a peer that does not offer it too, they go by LMP.
+int pqair_bredr_allow_acl(struct pqair_pairing *pairing);
+
+// Takes one frame of that channel, without L2CAP's header. This does no slow work.
+int pqair_bredr_receive_acl(struct pqair_pairing *pairing,
+                            struct pqair_bytes frame,
+                            uint64_t now_ms);
+
+// Writes the next frame of that channel, and returns its length or 0. Call it whenever
+// `pqair_bredr_poll_transmit` has nothing. A frame is as long as `out`, of 5 bytes or more, and
+// `PQAIR_BREDR_MAX_FRAME_LEN` allow.
+int pqair_bredr_poll_transmit_acl(struct pqair_pairing *pairing,
+                                  struct pqair_buffer out,
+                                  uint64_t now_ms);
 
 // Begins. The end with decapsulators then has a PDU to send.
 int pqair_bredr_start(struct pqair_pairing *pairing, const struct pqair_bredr_link *link);
@@ -1281,6 +1666,28 @@ const char * pqair_error_text(int code);
 
 // Returns whose fault an error is, as one of `PQAIR_BLAME_`, or 0 for what is no error.
 int pqair_error_blame(int code);
+
+// Hands the expansion of `key` to `out` in pieces, each a multiple of 32 bytes, so that it can go to
+// flash without room for it in RAM. Returns its length. Nothing checks it again, so store it as
+// safely as the code.
+int pqair_expand_key(const struct pqair_expander *expander,
+                     struct pqair_bytes key,
+                     const struct pqair_writer *out);
+
+// Points `out` at a verifier that takes ordinary keys, and is quick for the one of which `pin` keeps
+// the expansion. Any other key goes to `other`, of the same algorithm, or is refused if that is null.
+int pqair_pin_verifier(struct pqair_pin *pin,
+                       const struct pqair_expanded_verifier *verifier,
+                       struct pqair_bytes expanded_key,
+                       const struct pqair_verifier *other,
+                       const struct pqair_verifier **out);
+
+// The same for an encapsulator.
+int pqair_pin_encapsulator(struct pqair_pin *pin,
+                           const struct pqair_expanded_encapsulator *encapsulator,
+                           struct pqair_bytes expanded_key,
+                           const struct pqair_encapsulator *other,
+                           const struct pqair_encapsulator **out);
 
 // Makes a client, which logs in once the handshake of `tls` is over. It keeps `tls` and both
 // buffers, and copies `config`. `incoming` bounds a packet from the broker, and `outgoing` the
@@ -1367,6 +1774,17 @@ int pqair_pairing_confirm(struct pqair_pairing *pairing, bool numbers_match);
 int pqair_pairing_enter_passkey(struct pqair_pairing *pairing,
                                 uint32_t number,
                                 uint8_t digits);
+
+// Before the start, makes `PQAIR_OOB_LEN` fresh bytes to carry to the peer over a confidential
+// channel, and returns that length. The pairing then goes only out of band. A failure cancels it.
+int pqair_pairing_issue_oob(struct pqair_pairing *pairing,
+                            const struct pqair_random *random,
+                            struct pqair_buffer out);
+
+// Before the start, takes the `PQAIR_OOB_LEN` bytes that the peer has issued, and wipes them so that
+// they serve once. A failure cancels the pairing, which would otherwise go on without them.
+int pqair_pairing_accept_oob(struct pqair_pairing *pairing,
+                             struct pqair_buffer data);
 
 // Gives up, which may leave a last message to send.
 int pqair_pairing_cancel(struct pqair_pairing *pairing);
@@ -1520,7 +1938,7 @@ struct pqair_server {
   PQAIR_ALIGNED uint64_t opaque[PQAIR_SERVER_SIZE / 8];
 };
 
-#define PQAIR_PAIRING_SIZE (sizeof(void *) == 4 ? 1392 : 1592)
+#define PQAIR_PAIRING_SIZE (sizeof(void *) == 4 ? 1416 : 1608)
 struct pqair_pairing {
   PQAIR_ALIGNED uint64_t opaque[PQAIR_PAIRING_SIZE / 8];
 };
@@ -1528,6 +1946,16 @@ struct pqair_pairing {
 #define PQAIR_BACKOFF_SIZE (sizeof(void *) == 4 ? 48 : 48)
 struct pqair_backoff {
   PQAIR_ALIGNED uint64_t opaque[PQAIR_BACKOFF_SIZE / 8];
+};
+
+#define PQAIR_BOND_TABLE_SIZE (sizeof(void *) == 4 ? 48 : 48)
+struct pqair_bond_table {
+  PQAIR_ALIGNED uint64_t opaque[PQAIR_BOND_TABLE_SIZE / 8];
+};
+
+#define PQAIR_PIN_SIZE (sizeof(void *) == 4 ? 48 : 96)
+struct pqair_pin {
+  PQAIR_ALIGNED uint64_t opaque[PQAIR_PIN_SIZE / 8];
 };
 
 #define PQAIR_TLS_SIZE (sizeof(void *) == 4 ? 2000 : 3088)

@@ -35,23 +35,21 @@ pub struct pqair_ble_link {
 }
 
 pub(crate) struct Connection {
-    pairing: Pairing<'static>,
+    pub pairing: Pairing<'static>,
     is_central: bool,
     /// How the peer's frames come, once the connection has started.
     incoming: Option<Route>,
-    bonds: &'static [Bond],
 }
 
 #[inline(always)]
-fn inner(
+pub(crate) fn inner(
     pairing: Result<Pairing<'static>, Error>,
     is_central: bool,
-    bonds: &'static [Bond],
     (scratch_words, buffer): (usize, Span),
 ) -> Outcome<Inner> {
     let pairing = pairing.map_err(Coded::code)?;
     Ok(Inner {
-        machine: Machine::Ble(Connection { pairing, is_central, incoming: None, bonds }),
+        machine: Machine::Ble(Connection { pairing, is_central, incoming: None }),
         handshake: |machine| match machine {
             Machine::Ble(it) => Some(&mut it.pairing),
             Machine::Classic { .. } => None,
@@ -61,7 +59,7 @@ fn inner(
     })
 }
 
-fn with<R: Into<Returned>>(
+pub(crate) fn with<R: Into<Returned>>(
     pairing: Option<&pqair_pairing>,
     work: impl FnOnce(&mut Connection) -> Outcome<R>,
 ) -> i32 {
@@ -74,7 +72,7 @@ fn with<R: Into<Returned>>(
 }
 
 /// Adds a safeguard, without which the pairing must not go on.
-fn guard(
+pub(crate) fn guard(
     pairing: Option<&pqair_pairing>,
     add: impl FnOnce(&mut Pairing<'static>) -> Outcome<()>,
 ) -> i32 {
@@ -105,19 +103,14 @@ pub extern "C" fn pqair_ble_init(
             // SAFETY: both go to the machine that is made here.
             let (kems, bonds) = unsafe { (state.offer(config)?, state.1.bonds.fill(stored)?) };
             let Some(kems) = kems else {
-                return inner(Pairing::bonded_only(bonds, buffer), false, bonds, (0, span));
+                return inner(Pairing::bonded_only(bonds, buffer), false, (0, span));
             };
             let backoff = backoff.ok_or(PQAIR_ERROR_NULL)?.get()?;
             let mut pairing = Pairing::new(kems, config.policy()?, backoff, buffer);
             if let (Ok(pairing), [_, ..]) = (&mut pairing, bonds) {
                 pairing.accept_bonds(bonds).map_err(Coded::code)?;
             }
-            inner(
-                pairing,
-                matches!(kems, Kems::Decapsulators(_)),
-                bonds,
-                (kems.scratch_words(), span),
-            )
+            inner(pairing, matches!(kems, Kems::Decapsulators(_)), (kems.scratch_words(), span))
         })
     })
 }
@@ -131,7 +124,7 @@ pub extern "C" fn pqair_ble_check_bond(bond: pqair_bytes) -> c_int {
 }
 
 /// Makes a central that reconnects with a stored bond. It keeps `buffer`, of at least
-/// `PQAIR_BLE_MIN_BUFFER_LEN` bytes.
+/// `PQAIR_BLE_MIN_BUFFER_LEN` bytes. Call `pqair_ble_renew_bond` next, for forward secrecy.
 #[unsafe(no_mangle)]
 pub extern "C" fn pqair_ble_init_reconnect(
     pairing: Option<&pqair_pairing>,
@@ -145,7 +138,7 @@ pub extern "C" fn pqair_ble_init_reconnect(
             // SAFETY: it goes to the machine that is made here.
             let bonds = unsafe { state.1.bonds.fill(stored) }?;
             let bond = bonds.first().ok_or(PQAIR_ERROR_NULL)?;
-            inner(Pairing::reconnect(bond, buffer.at_least(0)?), true, bonds, (0, buffer.span()))
+            inner(Pairing::reconnect(bond, buffer.at_least(0)?), true, (0, buffer.span()))
         })
     })
 }
@@ -251,8 +244,9 @@ pub extern "C" fn pqair_ble_new_bond(pairing: Option<&pqair_pairing>, out: pqair
 #[unsafe(no_mangle)]
 pub extern "C" fn pqair_ble_bond_used(pairing: Option<&pqair_pairing>) -> c_int {
     with(pairing, |it| {
-        let used = it.pairing.bond_used().ok_or(PQAIR_ERROR_ORDER)?;
-        it.bonds.iter().position(|bond| core::ptr::eq(bond, used)).ok_or(PQAIR_ERROR_ORDER)
+        it.pairing.bond_used().ok_or(PQAIR_ERROR_ORDER)?;
+        // A central has only the one.
+        Ok(it.pairing.bond_place().unwrap_or(0))
     })
 }
 

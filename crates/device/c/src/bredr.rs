@@ -15,6 +15,9 @@ use crate::pairing::{
 };
 use crate::state::{Returned, on};
 
+/// A header, and one byte of a key.
+const MIN_FRAME_LEN: usize = 5;
+
 /// The connection that a Classic pairing runs on. Addresses are in HCI's order.
 #[repr(C)]
 pub struct pqair_bredr_link {
@@ -109,6 +112,44 @@ pub extern "C" fn pqair_bredr_use_backoff(
     backoff: Option<&'static pqair_backoff>,
 ) -> c_int {
     with(pairing, |it| it.use_backoff(backoff.ok_or(PQAIR_ERROR_NULL)?.get()?).map_err(Coded::code))
+}
+
+/// Before the start, offers to send the key and the ciphertext on the fixed L2CAP channel
+/// `PQAIR_BREDR_ACL_CHANNEL`. With a peer that does not offer it too, they go by LMP.
+#[unsafe(no_mangle)]
+pub extern "C" fn pqair_bredr_allow_acl(pairing: Option<&pqair_pairing>) -> c_int {
+    with(pairing, |it| it.allow_acl().map_err(Coded::code))
+}
+
+/// Takes one frame of that channel, without L2CAP's header. This does no slow work.
+#[unsafe(no_mangle)]
+pub extern "C" fn pqair_bredr_receive_acl(
+    pairing: Option<&pqair_pairing>,
+    frame: pqair_bytes,
+    now_ms: u64,
+) -> c_int {
+    if_apart(pairing, &[frame.span()], || {
+        with_start(pairing, |it, is_started| {
+            let frame = frame.get()?;
+            is_started.then(|| it.receive_acl(frame, instant(now_ms))).ok_or(PQAIR_ERROR_ORDER)
+        })
+    })
+}
+
+/// Writes the next frame of that channel, and returns its length or 0. Call it whenever
+/// `pqair_bredr_poll_transmit` has nothing. A frame is as long as `out`, of 5 bytes or more, and
+/// `PQAIR_BREDR_MAX_FRAME_LEN` allow.
+#[unsafe(no_mangle)]
+pub extern "C" fn pqair_bredr_poll_transmit_acl(
+    pairing: Option<&pqair_pairing>,
+    out: pqair_buffer,
+    now_ms: u64,
+) -> c_int {
+    if_apart(pairing, &[out.span()], || {
+        with(pairing, |it| {
+            Ok(it.poll_transmit_acl(instant(now_ms), out.at_least(MIN_FRAME_LEN)?).unwrap_or(0))
+        })
+    })
 }
 
 /// Begins. The end with decapsulators then has a PDU to send.

@@ -111,6 +111,10 @@ constants! {
     pub const PQAIR_MAX_BONDS: usize = 8;
     /// Bytes of a stored bond.
     pub const PQAIR_BOND_LEN: usize = ble_pair::BOND_LEN;
+    /// Bytes that each slot of a `pqair_bond_table` needs.
+    pub const PQAIR_BOND_TABLE_SLOT_LEN: usize = ble_pair::BondTable::SLOT_LEN;
+    /// Bytes of the data that passes out of band.
+    pub const PQAIR_OOB_LEN: usize = size_of::<pqair_bluetooth::OobData>();
     /// Bytes of a stored backoff.
     pub const PQAIR_BACKOFF_LEN: usize = pqair_bluetooth::BACKOFF_LEN;
     /// The least buffer of `ble-pair`.
@@ -123,6 +127,10 @@ constants! {
     pub const PQAIR_BLE_PSM: u16 = ble_pair::PSM;
     /// The longest PDU of Classic pairing.
     pub const PQAIR_BREDR_MAX_PDU_LEN: usize = bredr::MAX_PDU_LEN;
+    /// The fixed L2CAP channel on which its keys may travel. The Bluetooth SIG has not assigned it.
+    pub const PQAIR_BREDR_ACL_CHANNEL: u16 = bredr::ACL_CHANNEL;
+    /// The longest frame there, without L2CAP's header.
+    pub const PQAIR_BREDR_MAX_FRAME_LEN: usize = bredr::MAX_FRAME_LEN;
     /// Bytes of its link key, and of its encryption key.
     pub const PQAIR_BREDR_KEY_LEN: usize = 16;
     /// The device can show a number.
@@ -182,8 +190,12 @@ constants! {
     pub const PQAIR_EVENT_ENTER_PASSKEY: u8 = 6;
     /// Ask whether the peer shows the number too, and call `pqair_pairing_confirm`.
     pub const PQAIR_EVENT_COMPARE: u8 = 7;
-    /// Store what `pqair_backoff_to_bytes` gives, before the next `pqair_pairing_compute`.
+    /// Call `pqair_bond_table_store`, or store what `pqair_backoff_to_bytes` gives, before the next
+    /// `pqair_pairing_compute`.
     pub const PQAIR_EVENT_STORE_BACKOFF: u8 = 8;
+    /// Call `pqair_bond_table_store`. Or store what `pqair_ble_bond_to_store` gives, and then call
+    /// `pqair_ble_bond_stored`.
+    pub const PQAIR_EVENT_STORE_BOND: u8 = 32;
     /// Store what `pqair_tls_ticket` gives, in place of the last. It may be nothing.
     pub const PQAIR_EVENT_STORE_TICKET: u8 = 9;
     /// There is data for `pqair_tls_read`. This comes again until it has all been read.

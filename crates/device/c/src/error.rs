@@ -215,12 +215,14 @@ impl Coded for pqair_bluetooth::Error {
             Self::InvalidPasskey => PQAIR_ERROR_PASSKEY,
             Self::PasskeyReused => PQAIR_ERROR_PASSKEY_REUSED,
             Self::InvalidAlgorithms => PQAIR_ERROR_CONFIG,
-            Self::SameAddress | Self::MessageTooLong => PQAIR_ERROR_ARGUMENT,
+            Self::SameAddress | Self::MessageTooLong | Self::NoSuchPlace => PQAIR_ERROR_ARGUMENT,
             Self::InvalidBond
             | Self::InvalidPrintedSecret
             | Self::InvalidBackoff
             | Self::BlankLinkKey => PQAIR_ERROR_KEY,
             Self::Busy => PQAIR_ERROR_BUSY,
+            Self::TableFull => PQAIR_ERROR_TABLE_FULL,
+            Self::Storage(error) => error.code(),
             Self::BufferTooSmall => PQAIR_ERROR_BUFFER,
             Self::CallOutOfOrder => PQAIR_ERROR_ORDER,
             Self::Crypto(error) => error.code(),

@@ -32,20 +32,25 @@ macro_rules! state_sizes {
 state_sizes! {
     client::pqair_client: 1184, 1424;
     server::pqair_server: 1592, 1872;
-    pairing::pqair_pairing: 1392, 1592;
+    pairing::pqair_pairing: 1416, 1608;
     pairing::pqair_backoff: 48, 48;
+    bond_table::pqair_bond_table: 48, 48;
+    expanded::pqair_pin: 48, 96;
     tls::pqair_tls: 2000, 3088;
     mqtt::pqair_mqtt: 216, 320;
 }
 
 pub mod algorithms;
 pub mod ble_pair;
+pub mod bond_table;
 pub mod bredr;
 pub mod client;
 pub mod constants;
 pub mod edhoc;
 pub mod error;
 pub mod event;
+pub mod expanded;
+pub mod fast;
 pub mod memory;
 pub mod mqtt;
 mod overlap;

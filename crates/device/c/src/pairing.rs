@@ -6,8 +6,11 @@ use core::mem::MaybeUninit;
 use core::slice;
 
 use pqair_bluetooth::bredr::error_code;
-use pqair_bluetooth::{Backoff, Digits, Error, Event, Handshake, IoCapability, Kems, Policy};
+use pqair_bluetooth::{
+    Backoff, Digits, Error, Event, Handshake, IoCapability, Kems, OobData, Policy,
+};
 use pqair_crypto::kem::{Decapsulator, Encapsulator};
+use zeroize::Zeroize;
 
 use crate::algorithms::{pqair_decapsulator, pqair_encapsulator};
 use crate::constants::*;
@@ -78,6 +81,16 @@ impl<T, const N: usize> List<T, N> {
         }
         // SAFETY: that many are written, and stay so until the machine is wiped or made anew.
         Ok(unsafe { slice::from_raw_parts(self.0.as_ptr().cast(), len) })
+    }
+
+    /// Fills every place with `item`, for the caller to change.
+    ///
+    /// # Safety
+    /// As for [`fill`](Self::fill).
+    pub(crate) unsafe fn all(&self, item: impl Fn() -> T) -> &'static mut [T] {
+        self.0.iter().for_each(|place| place.set(MaybeUninit::new(item())));
+        // SAFETY: all are written, they lie in cells, and only the machine refers to them.
+        unsafe { slice::from_raw_parts_mut(self.0.as_ptr().cast::<T>().cast_mut(), N) }
     }
 
     fn wipe(&self) {
@@ -235,6 +248,7 @@ fn next_event(machine: &mut dyn Handshake) -> Option<pqair_event> {
                 ..pqair_event::of(PQAIR_EVENT_ENTER_PASSKEY)
             },
             Event::StoreBackoff => pqair_event::of(PQAIR_EVENT_STORE_BACKOFF),
+            Event::StoreBond => pqair_event::of(PQAIR_EVENT_STORE_BOND),
             Event::Compare(digits) => shown(PQAIR_EVENT_COMPARE, digits),
             Event::Complete => pqair_event {
                 authenticated: machine.outcome().is_some_and(|it| it.is_authenticated()),
@@ -294,6 +308,53 @@ pub extern "C" fn pqair_pairing_enter_passkey(
     with(pairing, |machine, _| {
         Digits::new(number, digits).and_then(|it| machine.enter_passkey(it)).map_err(Coded::code)
     })
+}
+
+/// Before the start, makes `PQAIR_OOB_LEN` fresh bytes to carry to the peer over a confidential
+/// channel, and returns that length. The pairing then goes only out of band. A failure cancels it.
+#[unsafe(no_mangle)]
+pub extern "C" fn pqair_pairing_issue_oob(
+    pairing: Option<&pqair_pairing>,
+    random: Option<&pqair_random>,
+    out: pqair_buffer,
+) -> c_int {
+    with_oob(pairing, out, |machine, data, out| {
+        machine.issue_oob(&mut generator(random)?, data).map_err(Coded::code)?;
+        *out = *data.expose();
+        Ok(PQAIR_OOB_LEN)
+    })
+}
+
+/// Before the start, takes the `PQAIR_OOB_LEN` bytes that the peer has issued, and wipes them so that
+/// they serve once. A failure cancels the pairing, which would otherwise go on without them.
+#[unsafe(no_mangle)]
+pub extern "C" fn pqair_pairing_accept_oob(
+    pairing: Option<&pqair_pairing>,
+    data: pqair_buffer,
+) -> c_int {
+    with_oob(pairing, data, |machine, data, given| {
+        *data.expose_mut() = *given;
+        machine.accept_oob(data).map_err(Coded::code)?;
+        given.zeroize();
+        Ok(0)
+    })
+}
+
+fn with_oob(
+    pairing: Option<&pqair_pairing>,
+    given: pqair_buffer,
+    work: impl FnOnce(&mut dyn Handshake, &mut OobData, &mut [u8; PQAIR_OOB_LEN]) -> Outcome<usize>,
+) -> i32 {
+    let status = if_apart(pairing, &[given.span()], || {
+        with(pairing, |machine, _| {
+            let given = given.at_least(PQAIR_OOB_LEN)?.first_chunk_mut().ok_or(PQAIR_ERROR_NULL)?;
+            leaving_no_copy(|| work(machine, &mut OobData::zeroed(), given))
+        })
+    });
+    if status < 0 {
+        pqair_pairing_cancel(pairing);
+    }
+    status
 }
 
 /// Gives up, which may leave a last message to send.

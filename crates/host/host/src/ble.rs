@@ -66,6 +66,9 @@ pub enum Error {
     /// [`User::store_backoff`] failed, so the attempt was given up.
     #[error("cannot store the record of failed pairings: {0}")]
     Storage(io::Error),
+    /// [`User::store_bond`] or [`User::paired`] failed, so the connection was given up.
+    #[error("cannot store the bond: {0}")]
+    BondStorage(io::Error),
     /// The pairing, or its channel, failed.
     #[error("{}", describe(*.0))]
     Pairing(#[from] pqair_bluetooth::Error),

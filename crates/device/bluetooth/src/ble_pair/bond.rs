@@ -3,7 +3,7 @@ use pqair_crypto::kem::KemId;
 
 use crate::bytes::join;
 use crate::error::ensure;
-use crate::hash::short_digest;
+use crate::hash::{mac, short_digest};
 use crate::kem::code_point;
 use crate::{Error, Method, Outcome, Role};
 
@@ -38,6 +38,12 @@ pub struct Bond {
 }
 
 impl Bond {
+    /// No bond: it is [revoked](Self::is_revoked), and serves nobody.
+    pub const NONE: Self = Self {
+        bytes: Secret::zeroed(),
+        outcome: Outcome { kem: KemId::P192, post_quantum: false, method: Method::JustWorks },
+    };
+
     pub(super) fn new(role: Role, outcome: Outcome, secret: &[u8; 32]) -> Self {
         let method = METHODS.iter().position(|method| *method == outcome.method).unwrap_or(0);
         let kem = code_point(outcome.kem).unwrap_or(0);
@@ -67,11 +73,7 @@ impl Bond {
     /// Reads stored bonds that lie end to end. A damaged one comes out [revoked](Self::is_revoked),
     /// so that it serves nobody, and the others keep their places and go on serving.
     pub fn read_all(stored: &[u8]) -> impl Iterator<Item = Self> {
-        stored.chunks(BOND_LEN).map(|bytes| {
-            let outcome =
-                Outcome { kem: KemId::P192, post_quantum: false, method: Method::JustWorks };
-            Self::from_bytes(bytes).unwrap_or(Self { bytes: Secret::zeroed(), outcome })
-        })
+        stored.chunks(BOND_LEN).map(|bytes| Self::from_bytes(bytes).unwrap_or(Self::NONE))
     }
 
     /// The bytes to store, where only this device or user can read them.
@@ -79,7 +81,8 @@ impl Bond {
         self.bytes.expose()
     }
 
-    /// A name that is the same at both ends. It is no secret, but it is never sent.
+    /// A name that is the same at both ends. It is no secret, but it is never sent. A renewal
+    /// changes it.
     pub fn id(&self) -> [u8; 8] {
         short_digest(b"pqair bond id", self.secret())
     }
@@ -118,6 +121,13 @@ impl Bond {
         *self.bytes.expose_mut() = *newer.as_bytes();
         self.outcome = newer.outcome;
         Ok(())
+    }
+
+    /// The bond that follows this one, and from which this one cannot be found.
+    pub(super) fn next(&self) -> Self {
+        let mut secret = Secret::zeroed();
+        mac(self.secret(), &[b"next"], secret.expose_mut());
+        Self::new(self.role(), self.outcome, secret.expose())
     }
 
     pub(super) fn secret(&self) -> &[u8] {

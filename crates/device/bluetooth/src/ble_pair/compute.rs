@@ -14,16 +14,25 @@ use crate::association::{Message as Step, Progress};
 use crate::bytes::{array_at, same};
 use crate::{Error, Event, Role, Work};
 
-impl Pairing<'_> {
+/// What one step of the association has brought.
+pub(super) struct Advance {
+    pub(super) has_verified_check: bool,
+    /// For the central's Check, if the step has made or verified that.
+    pub(super) receipt: Receipt,
+}
+
+impl<'a> Pairing<'a> {
     #[inline(never)]
     pub(super) fn next_work(&self) -> Option<Work> {
         let makes_key = self.role == Role::Initiator && self.fresh.is_some();
         match self.stage {
             Stage::Open if self.has_record_to_open() => Some(Work::Authenticate),
-            _ if !self.status.is_running() => None,
+            _ if !self.status.is_running() || self.renewal.waits => None,
             _ if makes_key && !self.keys.has_own_share => Some(Work::GenerateKey),
             Stage::Computing(work) => Some(work),
-            Stage::Association => self.association.has_work().then_some(Work::Authenticate),
+            // It is finished here only if a bond had to be stored before the channel opens.
+            Stage::Association => (self.association.has_work() || self.association.is_finished())
+                .then_some(Work::Authenticate),
             _ => None,
         }
     }
@@ -91,20 +100,34 @@ impl Pairing<'_> {
         let bond = match self.bond_used {
             Some(bond) => self.request_reconnection(bond, random).map(|()| bond)?,
             None => {
-                let request = self.greetings.initiator.body();
-                let (salt, named): (_, [u8; 8]) = (array_at(request, 2), array_at(request, 10));
-                let is_named =
-                    |bond: &&Bond| bond.serves(Role::Responder) && same(&hint(bond, &salt), &named);
-                self.bonds.iter().find(is_named).ok_or(Error::UnknownBond)?
+                let mut bonds = self.bonds.iter().enumerate();
+                let Some((place, bond)) = bonds.find(|(_, bond)| self.is_named(bond)) else {
+                    return (self.renewal.code.ok_or(Error::UnknownBond)?.catch_up)(self);
+                };
+                self.renewal.place = Some(place as u16);
+                bond
             }
         };
+        self.use_bond(bond, bond.secret());
+        Ok(())
+    }
+
+    /// Whether the central's request to reconnect names `bond`.
+    #[inline(never)]
+    pub(super) fn is_named(&self, bond: &Bond) -> bool {
+        let request = self.greetings.initiator.body();
+        let (salt, named): (_, [u8; 8]) = (array_at(request, 2), array_at(request, 10));
+        bond.serves(Role::Responder) && same(&hint(bond, &salt), &named)
+    }
+
+    #[inline(never)]
+    pub(super) fn use_bond(&mut self, bond: &'a Bond, secret: &[u8]) {
         let request = &self.greetings.initiator;
         sha256(&[TRANSCRIPT_LABEL, &request.header(), request.body()], &mut self.transcript);
-        self.keys.extract_without_exchange(&self.transcript, bond.secret());
+        self.keys.extract_without_exchange(&self.transcript, secret);
         self.bond_used = Some(bond);
         self.outcome = Some(bond.outcome());
         self.stage = Stage::Association;
-        Ok(())
     }
 
     fn request_reconnection(&mut self, bond: &Bond, random: &mut dyn Random) -> Result<(), Error> {
@@ -119,11 +142,21 @@ impl Pairing<'_> {
 
     /// The receipt for the central's check passes through these frames, and may never be sent.
     fn associate(&mut self, random: &mut dyn Random) -> Result<(), Error> {
-        const STACK_WORDS: usize = pqair_crypto::per_core([96, 96, 128, 96]);
-        pqair_crypto::wiping_stack::<STACK_WORDS, _>(|| self.advance_association(random))
+        const STACK_WORDS: usize = pqair_crypto::per_core([128, 128, 160, 128]);
+        pqair_crypto::wiping_stack::<STACK_WORDS, _>(|| {
+            if let Some(code) = self.renewal.code {
+                return (code.advance)(self, random);
+            }
+            let step = self.advance(random)?;
+            if self.association.is_finished() {
+                self.open_channel(step.receipt);
+            }
+            Ok(())
+        })
     }
 
-    fn advance_association(&mut self, random: &mut dyn Random) -> Result<(), Error> {
+    #[inline(never)]
+    pub(super) fn advance(&mut self, random: &mut dyn Random) -> Result<Advance, Error> {
         let binding = Binding {
             transcript: &self.transcript,
             key: self.keys.shared_secret(),
@@ -139,13 +172,14 @@ impl Pairing<'_> {
             self.outgoing.push(Message::short(kind, &[&value]));
         }
         self.peer_gives_receipts |= self.association.peer_bears_mark();
-        if self.association.is_finished() {
-            self.open_channel(binding.after_check.get());
-        }
-        Ok(())
+        Ok(Advance {
+            has_verified_check: matches!(progress, Progress::Verified(Step::Check)),
+            receipt: binding.after_check.get(),
+        })
     }
 
-    fn open_channel(&mut self, receipt: Receipt) {
+    #[inline(never)]
+    pub(super) fn open_channel(&mut self, receipt: Receipt) {
         self.master.derive(self.keys.shared_secret(), self.association.nonces());
         self.receiver.acknowledged_by_reply();
         match self.role {
@@ -158,6 +192,9 @@ impl Pairing<'_> {
         self.association.wipe();
         self.stage = Stage::Open;
         self.status.report(Event::KeyConfirmed);
-        self.status.complete();
+        // Until its receipt, the peripheral may still hold the bond that would open our records.
+        if !(self.renewal.applies && self.role == Role::Initiator) {
+            self.status.complete();
+        }
     }
 }

@@ -39,7 +39,7 @@ impl Pairing<'_> {
         // One report serves in place of two, if it waits for the receipt that is being made.
         if self.peer_gives_receipts
             && self.association.has_heard_all()
-            && self.next_work().is_some()
+            && (self.renewal.waits || self.next_work().is_some())
         {
             return None;
         }

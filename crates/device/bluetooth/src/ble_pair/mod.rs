@@ -2,8 +2,8 @@
 //!
 //! A [`Pairing`] negotiates a KEM, authenticates it and confirms the key, over two GATT
 //! characteristics or one L2CAP channel. It then carries the application's messages, encrypted and
-//! in order. A [`Bond`] lets the two reconnect without a KEM. `docs/specs/ble-pair.md` is the
-//! specification.
+//! in order. A [`Bond`] lets the two reconnect without a KEM, and a [`BondTable`] keeps a
+//! peripheral's bonds in its flash. `docs/specs/ble-pair.md` is the specification.
 
 mod bond;
 mod channel;
@@ -15,14 +15,17 @@ mod message;
 mod pairing;
 mod printed;
 mod receive;
+mod renewal;
 mod schedule;
 mod stream;
+mod table;
 
 pub use bond::{BOND_LEN, Bond};
 pub use channel::{Delivery, MAX_MESSAGE_LEN, MIN_BUFFER_LEN};
 pub use frame::{abort_reason, frame_name};
 pub use pairing::Pairing;
 pub use printed::PrintedSecret;
+pub use table::BondTable;
 
 pub use crate::Backoff;
 

@@ -1,11 +1,13 @@
 //! The state of one connection, and setting it up.
 
 use pqair_time::Duration;
+use zeroize::Zeroize;
 
 use super::channel::{Channel, MIN_BUFFER_LEN};
 use super::frame::abort;
 use super::l2cap::Deframer;
 use super::message::{GIVES_RECEIPTS, Incoming, Kind, Message, VERSION};
+use super::renewal::Renewal;
 use super::schedule::Master;
 use super::stream::{Receiver, Sender};
 use super::{Backoff, Bond, PrintedSecret};
@@ -96,6 +98,7 @@ pub struct Pairing<'a> {
     pub(super) association: Association<'a>,
     pub(super) outcome: Option<Outcome>,
     pub(super) bond_used: Option<&'a Bond>,
+    pub(super) renewal: Renewal,
     pub(super) master: Master,
     pub(super) channel: Channel,
 }
@@ -118,7 +121,8 @@ impl<'a> Pairing<'a> {
         Self::blank(kems.role(), policy, Some(fresh), buffer)
     }
 
-    /// As the central, reconnects with `bond`. `buffer` needs [`MIN_BUFFER_LEN`] bytes.
+    /// As the central, reconnects with `bond`. `buffer` needs [`MIN_BUFFER_LEN`] bytes. Call
+    /// [`renew_bond`](Self::renew_bond) next, for forward secrecy.
     pub fn reconnect(bond: &'a Bond, buffer: &'a mut [u8]) -> Result<Self, Error> {
         ensure(bond.serves(Role::Initiator), Error::InvalidBond)?;
         let mut pairing = Self::blank(Role::Initiator, NO_USER, None, buffer)?;
@@ -170,6 +174,7 @@ impl<'a> Pairing<'a> {
             association: Association::new(role),
             outcome: None,
             bond_used: None,
+            renewal: Renewal::default(),
             master: Master::new(),
             channel: Channel::new(),
         })
@@ -221,7 +226,7 @@ impl<'a> Pairing<'a> {
         Some(Bond::new(self.role, outcome, secret.expose()))
     }
 
-    /// The bond that the peer has proved to hold, once a reconnection is complete.
+    /// The bond with which a complete reconnection began, as it was before any renewal.
     pub fn bond_used(&self) -> Option<&'a Bond> {
         self.bond_used.filter(|_| self.status.is_complete())
     }
@@ -271,6 +276,7 @@ impl<'a> Pairing<'a> {
         self.oob.wipe();
         self.association.wipe();
         self.master.wipe();
+        self.renewal.receipt.zeroize();
     }
 }
 

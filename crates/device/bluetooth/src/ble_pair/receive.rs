@@ -44,6 +44,10 @@ impl Pairing<'_> {
             }
         }
         self.release_delivered();
+        // A central that renews its bond completes only now.
+        if self.stage == Stage::Open && !self.sender.awaits_receipt() {
+            self.status.complete();
+        }
         Ok(())
     }
 

@@ -92,7 +92,9 @@ fn its_bonds_open_and_reconnect_with_it() {
         assert_eq!((outcome.kem, outcome.method), (MlKem512, Method::Passkey));
         let pairing = match role {
             Role::Initiator => ble_pair::Pairing::reconnect(&bonds[0], buffer(2000)),
-            Role::Responder => ble_pair::Pairing::bonded_only(&bonds, buffer(2000)),
+            // That peer offers no renewal, so it is answered as before and the bond stays.
+            Role::Responder => ble_pair::Pairing::bonded_only(&bonds, buffer(2000))
+                .and_then(|mut it| it.renew_bond().map(|()| it)),
         };
         assert_talks(pairing.unwrap(), role, &recording);
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use pqair_crypto::signature::SignatureId::{MlDsa44, MlDsa65};
+use pqair_crypto::signature::SignatureId::{Falcon512, MlDsa44, MlDsa65};
 use pqair_pki::host::{Identity, PrivateKey, SystemRandom, Template};
 use pqair_pki::{Purpose, UnixTime};
 use pqair_testkit::output_of;
@@ -23,10 +23,16 @@ fn passes(case: &str) {
     let [ca, namesake] =
         [(); 2].map(|()| Identity::self_signed(&template, new_key(), random).unwrap());
     let template = Template::ca(today..=UnixTime::NEVER).with_subject("CN=stranger").unwrap();
-    let key = PrivateKey::generate(MlDsa65, random).unwrap();
-    let stranger = Identity::self_signed(&template, key, random).unwrap();
-    for (name, root) in [("ca.der", &ca), ("namesake.der", &namesake), ("stranger.der", &stranger)]
-    {
+    let [stranger, falcon] = [MlDsa65, Falcon512].map(|algorithm| {
+        let key = PrivateKey::generate(algorithm, random).unwrap();
+        Identity::self_signed(&template, key, random).unwrap()
+    });
+    for (name, root) in [
+        ("ca.der", &ca),
+        ("namesake.der", &namesake),
+        ("stranger.der", &stranger),
+        ("falcon.der", &falcon),
+    ] {
         write(name, root.certificate().der());
     }
     let leaves = [("client", Purpose::Client), ("server", Purpose::Server)].map(|(name, role)| {
@@ -35,10 +41,9 @@ fn passes(case: &str) {
         let leaf = ca.issue(&template, key.public_key(), random).unwrap();
         write(&format!("{name}.der"), leaf.der());
         if role == Purpose::Server {
-            write(
-                "foreign.der",
-                stranger.issue(&template, key.public_key(), random).unwrap().der(),
-            );
+            for (name, issuer) in [("foreign.der", &stranger), ("under-falcon.der", &falcon)] {
+                write(name, issuer.issue(&template, key.public_key(), random).unwrap().der());
+            }
         }
         write(&format!("{name}.seed"), key.to_der().last_chunk::<32>().unwrap());
         leaf
@@ -80,6 +85,12 @@ fn revocation_lists_are_heeded_or_refused() {
 #[ignore = "run by cargo xtask interop"]
 fn any_of_several_anchors_vouches_and_a_refusal_has_its_exact_cause() {
     passes("anchors");
+}
+
+#[test]
+#[ignore = "run by cargo xtask interop"]
+fn the_fast_and_expanded_builds_and_falcon_shake_hands_with_the_small() {
+    passes("builds");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::{env, fs};
 
-use pqair_c::{STATE_SIZES, constants, error};
+use pqair_c::{STATE_SIZES, constants, error, expanded, fast};
 
 use crate::root;
 
@@ -10,7 +10,9 @@ fn generated() -> String {
     let home = root().join("crates/device/c");
     let mut config = cbindgen::Config::from_file(home.join("cbindgen.toml")).unwrap();
     let mut before = include_str!("preamble.h").replace("@VERSION@", env!("CARGO_PKG_VERSION"));
-    for (name, value, doc) in error::VALUES.iter().chain(constants::VALUES) {
+    for (name, value, doc) in
+        [error::VALUES, constants::VALUES, fast::VALUES, expanded::VALUES].concat()
+    {
         before += &format!("\n//{}\n#define {name} ({value})\n", doc.join("\n//"));
     }
     let states = STATE_SIZES.iter().map(|(name, narrow, wide)| {

@@ -13,8 +13,12 @@ fn a_peripheral_pairs_stores_its_bond_and_reconnects() {
     let directory = directory("ble-pair");
     let mut run = Command::new(cmake("examples/c", &directory, "ble-pair", &[]));
     run.current_dir(&directory);
-    for outcome in ["paired", "reconnected"] {
+    let mut bonds = Vec::new();
+    for outcome in ["paired", "reconnected", "reconnected"] {
         let printed = output_of(&mut run);
+        let bond = fs::read(directory.join("peripheral.bond")).unwrap();
+        assert!(!bonds.contains(&bond), "the bond was not renewed");
+        bonds.push(bond);
         assert!(printed.contains(&format!("central: {outcome}\n")), "{printed}");
         assert!(printed.contains(&format!("peripheral: {outcome}\n")), "{printed}");
         assert!(printed.ends_with("central: read 21.5 deg\n"), "{printed}");

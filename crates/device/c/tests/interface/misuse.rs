@@ -36,6 +36,12 @@ fn both_pairings_survive_misuse() {
 
 #[test]
 #[ignore = "run by cargo xtask interop"]
+fn a_table_of_bonds_and_out_of_band_data_survive_misuse_and_a_loss_of_power() {
+    assert_eq!(output_of(&mut program("bonds", &directory("bonds"))), "passed\n");
+}
+
+#[test]
+#[ignore = "run by cargo xtask interop"]
 fn a_record_survives_misuse_and_a_loss_of_power() {
     assert_eq!(output_of(&mut program("storage", &directory("storage"))), "passed\n");
 }
@@ -124,6 +130,7 @@ fn the_macros_give_the_sizes_that_rust_does() {
         ("MESSAGE_LEN(PQAIR_ML_KEM_512, 0, 7)", edhoc::max_message_len(kem, 0, 7)),
         ("MESSAGE_LEN(PQAIR_ML_KEM_512, 2420, 7)", edhoc::max_message_len(kem, 2420, 7)),
         ("DATAGRAM_LEN(512)", settings.datagram_len()),
+        ("BOND_TABLE_SLOTS(5)", pqair_bluetooth::ble_pair::BondTable::slots(5).into()),
         ("SLOT_LEN(52)", pqair_storage::Record::slot_len(52)),
         ("SLOT_LEN(53)", pqair_storage::Record::slot_len(53)),
         ("ROOM_LEN(7)", edhoc::room_len(7)),

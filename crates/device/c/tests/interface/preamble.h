@@ -50,11 +50,23 @@
 #define PQAIR_PAIRING_STACK_BYTES PQAIR_BY_CORE(4608, 4608, 4864, 4608)
 #define PQAIR_EDHOC_STACK_BYTES PQAIR_BY_CORE(8704, 8704, 9216, 8704)
 #define PQAIR_TLS_STACK_BYTES PQAIR_BY_CORE(5888, 5888, 5888, 5888)
+/* Add this to the job's if it checks Falcon's signatures. */
+#define PQAIR_FALCON_STACK_BYTES PQAIR_BY_CORE(3584, 3584, 3584, 3584)
 #define PQAIR_VERIFY_STACK_BYTES PQAIR_BY_CORE(1792, 1792, 2048, 1792)
 #endif
 
 /* What each slot of a pqair_storage needs for a record with this much content. */
 #define PQAIR_SLOT_LEN(content_len) (((content_len) + 12 + 31) / 32 * 32)
+/* The slots of a pqair_bond_table with this many places. */
+#define PQAIR_BOND_TABLE_SLOTS(capacity) (PQAIR_RECORD_SLOTS * (1 + (capacity)))
+
+/* Initialisers for the 16 bytes of ble-pair's UUIDs, least significant first, as they are sent. The
+ * central writes to the first characteristic, and the peripheral notifies on the second. */
+#define PQAIR_BLE_UUID_BYTES(number) \
+  0xf4, 0xb2, 0xa1, 0xe7, 0x0d, 0x5c, 0x1e, 0x9b, 0x72, 0x4c, 0x69, 0x61, (number), 0x00, 0x71, 0x70
+#define PQAIR_BLE_SERVICE_UUID PQAIR_BLE_UUID_BYTES(0)
+#define PQAIR_BLE_TO_PERIPHERAL_UUID PQAIR_BLE_UUID_BYTES(1)
+#define PQAIR_BLE_TO_CENTRAL_UUID PQAIR_BLE_UUID_BYTES(2)
 
 /* In the sizes below, `kem` is a prefix such as PQAIR_ML_KEM_512. */
 

@@ -14,7 +14,7 @@ static uint8_t room[PQAIR_CLIENT_ROOM_LEN(PQAIR_ML_KEM_512, HELD)], server_room[
 static uint8_t buffer[PQAIR_CLIENT_BUFFER_LEN(MESSAGE, PAYLOAD, PAYLOAD)];
 static uint8_t message[PQAIR_SERVER_MESSAGE_LEN(PQAIR_ML_KEM_512, MESSAGE, BLOCK)], body[PAYLOAD + 64];
 static uint8_t up[PQAIR_DATAGRAM_LEN(BLOCK)], down[sizeof up], last_reply[sizeof up];
-static uint32_t scratch[PQAIR_ML_DSA_44_SEED_SIGNER_SCRATCH_WORDS];
+static uint32_t scratch[PQAIR_MAX(PQAIR_ML_DSA_44_SEED_SIGNER_SCRATCH_WORDS, PQAIR_ML_DSA_44_FAST_SIGNER_SCRATCH_WORDS)];
 static pqair_server_buffers buffers = {PQAIR_ARRAY(message), PQAIR_ARRAY(body), PQAIR_ARRAY(last_reply), PQAIR_ARRAY(server_room)};
 static pqair_resumption next_keys[2];
 
@@ -242,6 +242,63 @@ static void anchors(void) {
   IS(PQAIR_EVENT_RESPONSE, meet());
 }
 
+/* Appends a piece, and fails when the buffer is full. */
+static int append(void *context, pqair_bytes piece) {
+  pqair_buffer *rest = context;
+  if (piece.len > rest->len) return 1;
+  memcpy(rest->data, piece.data, piece.len);
+  *rest = (pqair_buffer){rest->data + piece.len, rest->len - piece.len};
+  return 0;
+}
+
+static int expand(const pqair_expander *expander, pqair_bytes key, pqair_buffer out) {
+  return pqair_expand_key(expander, key, &(pqair_writer){append, &out});
+}
+
+static void builds(void) {
+  static uint8_t secret[PQAIR_ML_DSA_44_SECRET_KEY_LEN], public[PQAIR_ML_DSA_44_PUBLIC_KEY_LEN];
+  static uint8_t signing[PQAIR_ML_DSA_44_EXPANDED_SECRET_KEY_LEN], checking[PQAIR_ML_DSA_44_EXPANDED_PUBLIC_KEY_LEN];
+  static uint8_t sealing[PQAIR_ML_KEM_512_EXPANDED_PUBLIC_KEY_LEN];
+  static pqair_pin pins[2];
+  OK(pqair_signing_key_from_seed(&pqair_ml_dsa_44_key_generator, answering.secret_key, BUFFER(secret), BUFFER(public), SCRATCH(scratch)));
+  asking.decapsulator = &pqair_ml_kem_512_fast_decapsulator, answering.encapsulator = &pqair_ml_kem_512_fast_encapsulator;
+  answering.signer = &pqair_ml_dsa_44_fast_signer, answering.secret_key = (pqair_bytes)PQAIR_ARRAY(secret);
+  asking.verifier = &pqair_ml_dsa_44_fast_verifier;
+  IS(PQAIR_EVENT_RESPONSE, meet());
+
+  IS(PQAIR_ERROR_STORAGE, expand(&pqair_ml_dsa_44_secret_key_expander, answering.secret_key, BUFFER(checking)));
+  IS(PQAIR_ERROR_BUFFER, expand(&pqair_ml_dsa_65_secret_key_expander, answering.secret_key, BUFFER(signing)));
+  IS(sizeof signing, expand(&pqair_ml_dsa_44_secret_key_expander, answering.secret_key, BUFFER(signing)));
+  IS(sizeof checking, expand(&pqair_ml_dsa_44_public_key_expander, (pqair_bytes)PQAIR_ARRAY(public), BUFFER(checking)));
+  answering.signer = &pqair_ml_dsa_44_expanded_signer, answering.secret_key = (pqair_bytes)PQAIR_ARRAY(signing);
+  const pqair_expanded_verifier *quick = &pqair_ml_dsa_44_expanded_verifier;
+  pqair_bytes key = PQAIR_ARRAY(checking);
+  IS(PQAIR_ERROR_BUFFER, pqair_pin_verifier(&pins[0], quick, (pqair_bytes)PQAIR_ARRAY(public), NULL, &asking.verifier));
+  IS(PQAIR_ERROR_CONFIG, pqair_pin_verifier(&pins[0], quick, key, &pqair_ml_dsa_65_verifier, &asking.verifier));
+  OK(pqair_pin_verifier(&pins[0], quick, key, &pqair_ml_dsa_44_verifier, &asking.verifier));
+  IS(PQAIR_EVENT_RESPONSE, meet());
+  /* With no other verifier, the server's key serves and the CA's does not. */
+  OK(pqair_pin_verifier(&pins[0], quick, key, NULL, &asking.verifier));
+  IS(true, meet() < 0);
+  asking.trust = &pqair_trust_pinned, asking.trusted = answering.credential;
+  IS(PQAIR_EVENT_RESPONSE, meet());
+
+  /* The client's key is ephemeral, so it is never the pinned one. */
+  memset(public, 0, sizeof public);
+  IS(sizeof sealing, expand(&pqair_ml_kem_512_public_key_expander, (pqair_bytes){public, PQAIR_ML_KEM_512_PUBLIC_KEY_LEN}, BUFFER(sealing)));
+  for (int has_other = 0; has_other < 2; has_other++) {
+    OK(pqair_pin_encapsulator(&pins[1], &pqair_ml_kem_512_expanded_encapsulator, (pqair_bytes)PQAIR_ARRAY(sealing),
+                              has_other ? &pqair_ml_kem_512_encapsulator : NULL, &answering.encapsulator));
+    IS(has_other ? PQAIR_EVENT_RESPONSE : PQAIR_ERROR_REFUSED, meet());
+  }
+
+  asking.trust = &pqair_trust_ca, asking.verifier = &pqair_ml_dsa_44_verifier;
+  asking.trusted = file("falcon.der"), answering.credential = file("under-falcon.der");
+  IS(PQAIR_ERROR_CERT_NO_VERIFIER, meet());
+  asking.chain_verifiers[0] = &pqair_falcon_512_verifier;
+  IS(PQAIR_EVENT_RESPONSE, meet());
+}
+
 int main(int count, char **arguments) {
   asking = answering = (pqair_edhoc_config){
       .suite = &pqair_suite_paper,
@@ -262,8 +319,8 @@ int main(int count, char **arguments) {
   asking.next_key = &next_keys[0], answering.next_key = &next_keys[1];
   asking.peer_name = "localhost";
 
-  const char *NAMES[] = {"once", "overlap", "dates", "lists", "anchors"};
-  void (*const CASES[])(void) = {once, overlap, dates, lists, anchors};
+  const char *NAMES[] = {"once", "overlap", "dates", "lists", "anchors", "builds"};
+  void (*const CASES[])(void) = {once, overlap, dates, lists, anchors, builds};
   for (size_t at = 0; at < sizeof NAMES / sizeof *NAMES; at++) {
     if (count > 1 && !strcmp(arguments[1], NAMES[at])) CASES[at](), puts("passed");
   }

@@ -263,6 +263,33 @@ static void after_failures_and_resets(void) {
   IS(PQAIR_ERROR_BACKING_OFF, attempt(&backoffs[0], 1000000, bytes));
 }
 
+/* Offers the channel at one end or at both, and returns how many frames it has carried. */
+static int keys_by_acl(int offers) {
+  int frames = 0, connected = 0, len;
+  pqair_pairing_config configs[2] = {CONFIGS[0], CONFIGS[1]};
+  for (int at = 0; at < 2; at++) {
+    configs[at].io = PQAIR_IO_NONE;
+    OK(pqair_bredr_init(&ends[at], &configs[at], BUFFERS[at]));
+    if (at < offers) OK(pqair_bredr_allow_acl(&ends[at]));
+    IS(PQAIR_ERROR_ORDER, pqair_bredr_receive_acl(&ends[at], TEXT("early"), 0));
+    start_classic(at);
+    IS(PQAIR_ERROR_ORDER, pqair_bredr_allow_acl(&ends[at]));
+  }
+  for (int turn = 0, at = 0; turn < 1000; turn++, at = !at) {
+    while ((len = OK(pqair_bredr_poll_transmit(&ends[at], BUFFER(frame), 0)))) {
+      OK(pqair_bredr_receive(&ends[!at], (pqair_bytes){frame, len}, 0));
+    }
+    IS(PQAIR_ERROR_BUFFER, pqair_bredr_poll_transmit_acl(&ends[at], SHORT(frame), 0));
+    for (; (len = OK(pqair_bredr_poll_transmit_acl(&ends[at], BUFFER(frame), 0))); frames++) {
+      OK(pqair_bredr_receive_acl(&ends[!at], (pqair_bytes){frame, len}, 0));
+    }
+    for (pqair_event event; OK(pqair_pairing_poll_event(&ends[at], &event));) connected += event.kind == PQAIR_EVENT_CONNECTED;
+    OK(pqair_pairing_compute(&ends[at], &RANDOM, SCRATCH(scratch)));
+  }
+  IS(2, connected);
+  return frames;
+}
+
 static void with_a_broken_generator(void) {
   pqair_event event;
   OK(pqair_bredr_init(&ends[0], &CONFIGS[0], BUFFERS[0]));
@@ -291,6 +318,8 @@ static void with_a_blank_printed_secret(void) {
 int main(void) {
   assert_every_call_gives(PQAIR_ERROR_NULL, NULL);
   classic();
+  /* The key and the ciphertext take three frames of 508 bytes each. */
+  IS(true, keys_by_acl(1) == 0 && keys_by_acl(2) == 6);
   low_energy();
   with_a_broken_generator();
   with_a_blank_printed_secret();

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use pqair_bluetooth::ble::Characteristic::PairToCentral;
 use pqair_bluetooth::ble::{Endpoint, Link, MAX_VALUE_LEN, Route};
-use pqair_bluetooth::ble_pair::{Delivery, Pairing};
+use pqair_bluetooth::ble_pair::{Bond, Delivery, Pairing};
 use pqair_bluetooth::{Digits, Event, Handshake};
 use pqair_pki::host::SystemRandom;
 use pqair_time::{Io, drive_until};
@@ -50,6 +50,20 @@ pub trait User {
 
     /// Stores the pairing's [`Backoff`](pqair_bluetooth::Backoff), which has changed.
     fn store_backoff(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Stores `bond` in place of the one with which a reconnection began, so that a loss of power
+    /// cannot undo it. Only a pairing that [renews its bond](Pairing::renew_bond) asks for this.
+    fn store_bond(&mut self, bond: &Bond) -> io::Result<()> {
+        let _ = bond;
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// Is given a new bond before the peripheral has proved that it has its own. Store it now, unless
+    /// it would replace another: if that proof is lost, the peripheral may have an owner all the same.
+    fn paired(&mut self, bond: &Bond) -> io::Result<()> {
+        let _ = bond;
         Ok(())
     }
 }
@@ -238,6 +252,13 @@ fn act_on(event: Event, pairing: &mut Pairing, user: &mut dyn User) -> Result<()
             Err(error) if pairing.outcome().is_none() => return Err(Error::Storage(error)),
             _ => {}
         },
+        Event::StoreBond if let Some(bond) = pairing.bond_to_store() => {
+            user.store_bond(&bond).map_err(Error::BondStorage)?;
+            pairing.bond_stored()?;
+        }
+        Event::Complete if let Some(bond) = pairing.new_bond() => {
+            user.paired(&bond).map_err(Error::BondStorage)?;
+        }
         Event::Failed(error) => return Err(error.into()),
         _ => {}
     }

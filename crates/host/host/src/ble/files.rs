@@ -1,5 +1,6 @@
 //! What the central keeps in files: a bond, a printed secret, and its failed pairings.
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -28,10 +29,10 @@ pub fn read_secret(path: &Path) -> Result<PrintedSecret> {
     text.trim().parse().map_err(in_file(path))
 }
 
-/// A file that only its owner can read. It is made before pairing, so that the peripheral never
+/// A file that only its owner can read. It is made before connecting, so that the peripheral never
 /// gets a bond that we cannot keep, and takes the old one's place only when it is whole.
 pub struct BondFile<'a> {
-    path: &'a Path,
+    path: Cow<'a, Path>,
     staged: NamedTempFile,
 }
 
@@ -50,15 +51,21 @@ impl<'a> BondFile<'a> {
 
     /// Makes sure that a bond can be written there.
     pub fn stage(path: &'a Path) -> Result<Self> {
-        let staged = NamedTempFile::new_in(directory_of(path));
+        // Replacing a link would leave the old bond where it points.
+        let target = fs::canonicalize(path).map_or(Cow::Borrowed(path), Cow::Owned);
+        let staged = NamedTempFile::new_in(directory_of(&target));
         let staged = staged.map_err(|error| format!("cannot write here: {}", error.kind()));
-        Ok(Self { path, staged: staged.map_err(in_file(path))? })
+        Ok(Self { path: target, staged: staged.map_err(in_file(path))? })
     }
 
     /// Writes the bond.
     pub fn commit(self, bond: &Bond) -> Result<()> {
-        let stored = replace(self.staged, self.path, bond.as_bytes());
-        stored.map_err(|error| Error::failed(format!("cannot store the bond: {error}")))
+        self.write(bond).map_err(|error| Error::failed(format!("cannot store the bond: {error}")))
+    }
+
+    /// The same, with the error that a [`User`](super::User) returns.
+    pub fn write(self, bond: &Bond) -> io::Result<()> {
+        replace(self.staged, &self.path, bond.as_bytes())
     }
 }
 
@@ -132,5 +139,9 @@ fn directory_of(path: &Path) -> &Path {
 fn replace(mut staged: NamedTempFile, path: &Path, bytes: &[u8]) -> io::Result<()> {
     staged.write_all(bytes)?;
     staged.as_file().sync_all()?;
-    staged.persist(path).map(drop).map_err(|failed| failed.error)
+    staged.persist(path).map_err(|failed| failed.error)?;
+    // A renaming that a loss of power undid would bring back a bond that the peer has left behind.
+    #[cfg(unix)]
+    File::open(Path::new(".").join(directory_of(path)))?.sync_all()?;
+    Ok(())
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{io, thread};
 
-use pqair_bluetooth::ble_pair::{Delivery, MAX_MESSAGE_LEN, MIN_BUFFER_LEN, Pairing};
+use pqair_bluetooth::ble_pair::{Bond, Delivery, MAX_MESSAGE_LEN, MIN_BUFFER_LEN, Pairing};
 use pqair_bluetooth::{Digits, Handshake, IoCapability, Kems, Method, Policy};
 use pqair_crypto::algorithms::Build;
 use pqair_host::algorithms;
@@ -22,7 +22,7 @@ pub struct Flags {
     /// The Bluetooth controller: tcp:HOST:PORT, or a serial port as PATH or PATH@BAUD
     #[arg(long, value_name = "CONTROLLER")]
     hci: Option<Controller>,
-    /// Reconnect with the bond in this file; if there is none, pair and store one
+    /// Reconnect with the bond in this file, and renew it; if there is none, pair and store one
     #[arg(long, value_name = "FILE")]
     bond: Option<PathBuf>,
     /// Pair even if there is a bond, and replace it unless the new one is weaker
@@ -58,9 +58,11 @@ pub fn run(args: &Args, target: &str) -> Outcome {
 
     let attempts = BackoffFile::read();
     let mut buffer = vec![0; kems.buffer_len().max(MIN_BUFFER_LEN)];
-    let (mut pairing, bond_file) = match &old_bond {
+    let mut pairing = match &old_bond {
         Some(bond) if !flags.pair => {
-            (Pairing::reconnect(bond, &mut buffer).map_err(Failure::refused)?, None)
+            let mut pairing = Pairing::reconnect(bond, &mut buffer).map_err(Failure::refused)?;
+            pairing.renew_bond().map_err(Failure::refused)?;
+            pairing
         }
         _ => {
             let policy =
@@ -75,16 +77,23 @@ pub fn run(args: &Args, target: &str) -> Outcome {
             } else if !flags.just_works || attempts.wait() <= options.timeout {
                 back_off(&attempts, options.timeout)?;
             }
-            (pairing, flags.bond.as_deref().map(BondFile::stage).transpose()?)
+            pairing
         }
     };
+    let bond_file = flags.bond.as_deref().map(BondFile::stage).transpose()?;
+    let mut terminal = Terminal { attempts: &attempts, bond_file, replaces: old_bond.is_some() };
 
     let mut central = Central::connect(controller, &options).map_err(explain)?;
     central
-        .pair(&mut pairing, &mut vec![0; kems.scratch_words()], &mut Terminal(&attempts))
+        .pair(&mut pairing, &mut vec![0; kems.scratch_words()], &mut terminal)
         .map_err(explain)?;
-    if let Some((file, bond)) = bond_file.zip(pairing.new_bond()) {
+    if let Some((file, bond)) = terminal.bond_file.zip(pairing.new_bond()) {
         file.commit(&bond)?;
+    }
+    if pairing.bond_used().is_some() && !pairing.has_renewed() {
+        output::note(
+            "the peripheral does not renew its bond, so whoever steals that can read a recording of this connection",
+        );
     }
     output::print(&describe(&central, &pairing))?;
     if let Some(data) = &args.data {
@@ -164,7 +173,13 @@ fn describe(central: &Central, pairing: &Pairing) -> String {
     lines + &format!("method    {method}\nsession   {how}\n")
 }
 
-struct Terminal<'a>(&'a BackoffFile);
+struct Terminal<'a> {
+    attempts: &'a BackoffFile,
+    /// Until the bond has been written.
+    bond_file: Option<BondFile<'a>>,
+    /// Whether the file has a bond already.
+    replaces: bool,
+}
 
 impl Terminal<'_> {
     fn ask(question: &str) -> Option<String> {
@@ -196,6 +211,14 @@ impl User for Terminal<'_> {
     }
 
     fn store_backoff(&mut self) -> io::Result<()> {
-        self.0.store()
+        self.attempts.store()
+    }
+
+    fn store_bond(&mut self, bond: &Bond) -> io::Result<()> {
+        self.bond_file.take().ok_or(io::ErrorKind::NotFound)?.write(bond)
+    }
+
+    fn paired(&mut self, bond: &Bond) -> io::Result<()> {
+        self.bond_file.take_if(|_| !self.replaces).map_or(Ok(()), |file| file.write(bond))
     }
 }

@@ -6,13 +6,13 @@ use pqair_crypto::hash::sha256;
 use super::*;
 use crate::harness::assert_page_shows;
 
-fn run_counting(pair: &mut Ble) {
+pub fn run_counting(pair: &mut Ble) {
     (pair.a.random.counts_from, pair.b.random.counts_from) = (Some(0), Some(0x80));
     pair.run();
 }
 
 /// A line for each frame, with the middle of a long one left out.
-fn frames(pair: &Ble) -> Vec<String> {
+pub fn frames(pair: &Ble) -> Vec<String> {
     let lines = pair.log.iter().map(|(sender, (_, frame))| {
         let sender = if *sender == Role::Initiator { "C" } else { "P" };
         let bytes = match frame.len() {

@@ -1,10 +1,13 @@
 mod bonds;
 mod byte_stream;
 mod channel;
+mod lock;
 mod manual;
 mod middle;
 mod pairs;
 mod receipts;
+mod renewal;
+mod table;
 mod transport;
 mod window;
 
