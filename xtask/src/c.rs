@@ -1,4 +1,4 @@
-//! The C package: the header, a static library for each target, and their CMake file.
+//! The C package: the header, a static library for each target, the ports' sources, and their CMake file.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -48,6 +48,7 @@ pub fn build_only(variants: &[String]) -> Outcome {
         }
     }
     copy(&sources.join("include"), &package.join("include"))?;
+    copy(&root().join("ports/nimble"), &package.join("share/pqair/ports/nimble"))?;
     ["pqair-config.cmake", "pqair-config-version.cmake"].iter().try_for_each(|name| {
         let text =
             fs::read_to_string(sources.join("cmake").join(name)).map_err(|it| it.to_string())?;

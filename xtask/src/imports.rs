@@ -11,8 +11,15 @@ use crate::{Outcome, cargo, output, root};
 use graph::Graph;
 
 /// A crate may link those of its own folder and of the folders before it.
-const FOLDERS: [&str; 6] =
-    ["crates/device", "crates/host", "examples", "crates/lab", "crates/pqair", "crates/dev"];
+const FOLDERS: [&str; 7] = [
+    "crates/device",
+    "ports",
+    "crates/host",
+    "examples",
+    "crates/lab",
+    "crates/pqair",
+    "crates/dev",
+];
 
 /// The crates whose top modules may form no cycle, each with the order of its layers if it has any.
 const ACYCLIC: [(&str, &[&str]); 6] = [

@@ -1,6 +1,7 @@
 //! Installing the outside peers and tools, each only if it is missing or out of date.
 
 mod kryoptic;
+mod ports;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -24,6 +25,7 @@ const WOLFSSL_OPTIONS: &str = "-DBUILD_SHARED_LIBS=no -DCMAKE_INSTALL_LIBDIR=lib
 const SYSTEM_PACKAGES: &[(&str, &str)] = &[
     ("chromium", "command -v chromium"),
     ("cmake", "cmake --version"),
+    ("g++", "c++ --version"),
     ("gcc-arm-none-eabi", "arm-none-eabi-gcc --version"),
     ("gcc-riscv64-unknown-elf", "riscv64-unknown-elf-gcc --version"),
     ("picolibc-riscv64-unknown-elf", "test -d /usr/lib/picolibc/riscv64-unknown-elf"),
@@ -58,6 +60,7 @@ pub fn install() -> Outcome {
         let mut pip = Command::new(home.join("bin/pip"));
         run(pip.args(["install", "--quiet", "-r"]).arg(root().join("xtask/requirements.txt")))
     })?;
+    ports::install(&directory)?;
     conda_packages(&directory.join("conda"), CONDA_PACKAGES)?;
     kryoptic::install(&directory)?;
     if !succeeds(GO.1) {

@@ -5,6 +5,7 @@
 mod checks;
 mod flash;
 mod ml_dsa;
+mod peripherals;
 #[cfg(unix)]
 mod postgres;
 mod seeded;
@@ -14,6 +15,7 @@ mod vectors;
 pub use checks::{assert_generated, assert_mentions, number};
 pub use flash::Flash;
 pub use ml_dsa::with_extreme_t0;
+pub use peripherals::{nimble_peripheral, trouble_peripheral};
 #[cfg(unix)]
 pub use postgres::Postgres;
 pub use seeded::Seeded;

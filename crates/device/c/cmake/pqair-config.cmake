@@ -1,4 +1,5 @@
 # find_package(pqair) gives the target pqair::pqair. PQAIR_VARIANT chooses its library.
+# pqair::nimble and pqair::freertos add a port's source, which needs your include paths for that system.
 get_filename_component(_pqair_root "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
 
 if(NOT DEFINED PQAIR_VARIANT AND NOT CMAKE_CROSSCOMPILING)
@@ -22,4 +23,11 @@ if(NOT TARGET pqair::pqair)
   if(PQAIR_VARIANT STREQUAL "host")
     set_target_properties(pqair::pqair PROPERTIES INTERFACE_LINK_LIBRARIES "pthread;dl;m")
   endif()
+  foreach(_pqair_port nimble freertos)
+    add_library(pqair::${_pqair_port} INTERFACE IMPORTED)
+    set_target_properties(pqair::${_pqair_port} PROPERTIES
+      INTERFACE_SOURCES "${_pqair_root}/share/pqair/ports/${_pqair_port}/pqair_${_pqair_port}.c"
+      INTERFACE_INCLUDE_DIRECTORIES "${_pqair_root}/share/pqair/ports/${_pqair_port}"
+      INTERFACE_LINK_LIBRARIES pqair::pqair)
+  endforeach()
 endif()

@@ -1,9 +1,10 @@
 """A ble-pair central on bumble and kyber-py, following docs/specs/ble-pair.md and nothing else.
 
 Arguments: the controller's HOST:PORT, the method, the KEM codes in hex, the MTU, and `receipts` or
-`no-receipts`. It pairs, exchanges records, reconnects with the bond and exchanges more. It prints
-`number N` for the user to compare, reads a passkey or a label from standard input, and ends with
-`done` and what it counted.
+`no-receipts`. It pairs and exchanges records, and then reconnects three times, of which the second
+ends before its Check. With receipts it also renews its bond each time. It prints `number N`
+for the user to compare, reads a passkey or a label from standard input, and ends with `done` and
+what it counted.
 """
 
 import asyncio
@@ -28,7 +29,7 @@ ACK, RESEND, ABORT = 0x80, 0x81, 0x82
 OFFER, RECONNECT, KEY, CIPHERTEXT, COMMITMENT, NONCE, CHECK, RECORD = range(1, 9)
 LABEL = b"pqair ble-pair 1"
 WINDOW = 32
-MARK = b"RCPT"
+MARK = b"RCPTNEXT"
 ML_KEM, X_WING = 0x10, 0x22
 
 
@@ -225,22 +226,27 @@ async def pair(streams: Streams, method: str, kems: bytes, printed: bytes) -> by
     return await check(streams, k, (nc, np), value)
 
 
-async def reconnect(streams: Streams, bond_secret: bytes) -> bytes:
+async def request_reconnection(
+    streams: Streams, bond_secret: bytes
+) -> tuple[bytes, tuple[bytes, bytes]]:
+    """Returns K and the nonces."""
     salt = os.urandom(8)
     request = bytes([1, WINDOW]) + salt + mac(bond_secret, b"hint", salt)[:8]
     streams.send(RECONNECT, request)
     k = mac(sha256(LABEL, message(RECONNECT, request)), bond_secret)
-    nonces = await exchange_nonces(streams, MARK if streams.has_receipts else b"")
-    return await check(streams, k, nonces, 0)
+    return k, await exchange_nonces(streams, MARK if streams.has_receipts else b"")
+
+
+def check_of(k: bytes, role: bytes, nonces: tuple[bytes, bytes], r: int) -> bytes:
+    return mac(k, b"check", role, *nonces, r.to_bytes(16, "big"))
 
 
 async def check(
     streams: Streams, k: bytes, nonces: tuple[bytes, bytes], r: int
 ) -> bytes:
     """Exchanges the Checks, and returns M."""
-    rest = (*nonces, r.to_bytes(16, "big"))
-    assert await streams.expect(CHECK) == mac(k, b"check", b"P", *rest)[:16]
-    own = mac(k, b"check", b"C", *rest)
+    assert await streams.expect(CHECK) == check_of(k, b"P", nonces, r)[:16]
+    own = check_of(k, b"C", nonces, r)
     streams.send(CHECK, own[:16])
     streams.in_handshake = False
     await streams.expect_receipt(own[16:28])
@@ -289,11 +295,19 @@ async def main(
         m = await pair(first, method, kems, printed)
         await exchange_records(first, m)
         await first.peer.connection.disconnect()
-        again = await connect(device, mtu, has_receipts)
-        await exchange_records(again, await reconnect(again, mac(m, b"bond\x01")))
-        await again.peer.connection.disconnect()
-        receipts = len(set(first.peer_receipts + again.peer_receipts))
-        resends = first.resends + again.resends
+        bond, connections = mac(m, b"bond\x01"), [first]
+        for is_cut in (False, True, False):
+            again = await connect(device, mtu, has_receipts)
+            k, nonces = await request_reconnection(again, bond)
+            if is_cut:
+                assert await again.expect(CHECK) == check_of(k, b"P", nonces, 0)[:16]
+            else:
+                await exchange_records(again, await check(again, k, nonces, 0))
+            bond = mac(bond, b"next") if has_receipts else bond
+            await again.peer.connection.disconnect()
+            connections.append(again)
+        receipts = len({it for each in connections for it in each.peer_receipts})
+        resends = sum(each.resends for each in connections)
         print(f"done receipts={receipts},resends={resends}", flush=True)
 
 
