@@ -10,7 +10,7 @@ mod tls;
 use pqair_endpoint::{Association, KemInterface, Port, Program, Report, Setup};
 use pqair_radio::{Channel, Message, PerSide, Script, Side};
 use pqair_time::Duration;
-pub(crate) use retention::Retention;
+pub(crate) use retention::{Retention, Storing};
 
 use crate::algorithms::{Kem, Signature, Standing};
 use crate::common::InputError;
@@ -63,6 +63,11 @@ pub(crate) trait Protocol: Sync {
     /// What a reconnection can build on.
     fn retention(&self, _: &mut Lookup<'_>) -> Result<Retention, InputError> {
         Ok(Retention::Forever)
+    }
+
+    /// How the device keeps that through a reset.
+    fn storing(&self, _: &mut Lookup<'_>) -> Result<Storing, InputError> {
+        Ok(Storing::Needless)
     }
 
     /// How long the gateway lets a handshake take, by default.

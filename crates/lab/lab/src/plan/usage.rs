@@ -3,11 +3,13 @@
 mod battery;
 mod between;
 mod life;
+mod resets;
 
 use battery::Battery;
 pub use life::BatteryLife;
 use life::Supply;
 use pqair_time::Duration;
+use resets::Resets;
 
 use crate::common::{DailyRate, Dimension, InputError, rounded};
 use crate::model::{Airtime, Allowance, Refusal};
@@ -63,6 +65,7 @@ impl Use {
 /// A day's demands on a link and a battery.
 pub(crate) struct Usage {
     rates: Rates,
+    resets: Resets,
     allowance: Allowance,
     supply: Option<Supply>,
     /// What the link takes in a day without uses.
@@ -103,9 +106,9 @@ impl Usage {
 
         let rates = Rates::read(lookup)?;
         let (mut paths, mut mixes) = (Vec::new(), [Vec::new(), Vec::new()]);
-        for (mix, shares) in
-            mixes_of(case.protocol.retention(lookup)?, rates).iter().zip(&mut mixes)
-        {
+        let resets = Resets::read(lookup, |it| case.protocol.storing(it), rates, case.power)?;
+        let all = mixes_of(case.protocol.retention(lookup)?, rates, resets.lost_share);
+        for (mix, shares) in all.iter().zip(&mut mixes) {
             for &(share, path) in mix {
                 shares.push((share, (!is_own(lookup, path)).then(|| place(&mut paths, path))));
             }
@@ -122,7 +125,7 @@ impl Usage {
             variants.push(variant);
         }
         let between = between::link_per_day(lookup, case);
-        Ok(Some(Self { rates, allowance, supply, between, mixes, variants }))
+        Ok(Some(Self { rates, resets, allowance, supply, between, mixes, variants }))
     }
 
     /// Sums a day up from the cost of the case and of each of its variants, or why none of its
@@ -160,7 +163,8 @@ impl Usage {
             self.allowance.forbids_days(mean, busiest)
         };
 
-        let life = self.supply.as_ref().and_then(|it| it.life(self.rates, costs, between));
+        let life =
+            self.supply.as_ref().and_then(|it| it.life(self.rates, self.resets, costs, between));
         Day { warnings: Vec::from_iter(life.as_ref().and_then(BatteryLife::doubt)), life, excess }
     }
 }
@@ -211,9 +215,10 @@ impl UsePath {
 /// Paths, each with the share of the uses that take it.
 type Mix = Vec<(f64, UsePath)>;
 
-/// The mix of the uses that make new keys, and that of the reconnections.
-fn mixes_of(retention: Retention, rates: Rates) -> [Mix; 2] {
-    let [first, mut again] = match retention {
+/// The mix of the uses that make new keys, and that of the reconnections. A `lost` share of both
+/// comes after a reset that has left the device with no keys.
+fn mixes_of(retention: Retention, rates: Rates, lost: f64) -> [Mix; 2] {
+    let [mut first, mut again] = match retention {
         Retention::Nothing => [vec![(1.0, UsePath::OWN)], vec![(1.0, UsePath::OWN)]],
         Retention::Forever => {
             [vec![(1.0, UsePath::TRANSACTION)], vec![(1.0, UsePath::RECONNECTION)]]
@@ -240,6 +245,10 @@ fn mixes_of(retention: Retention, rates: Rates) -> [Mix; 2] {
             [renewing(1.0, UsePath::TRANSACTION), again]
         }
     };
+    for mix in [&mut first, &mut again] {
+        mix.iter_mut().for_each(|(share, _)| *share *= 1.0 - lost);
+        mix.push((lost, UsePath { resume: Some(false), ..UsePath::TRANSACTION }));
+    }
     again.retain(|_| rates.reconnects > 0.0);
     [first, again].map(|mix| mix.into_iter().filter(|(share, _)| *share > 0.0).collect())
 }

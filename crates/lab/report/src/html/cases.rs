@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use pqair_lab::{Cases, Row, Timeline};
 use pqair_studies::Details;
 
-use super::chart::{BLUE, Colour, GREEN, GREY, ORANGE, PINK, SKY};
+use super::chart::{BLUE, Colour, GREEN, GREY, INDIGO, ORANGE, PINK, SKY};
 use super::{Report, answer, assumptions, costs, curves, figures, section, timeline};
 use crate::page::{Page, Tone};
 use crate::tables;
@@ -13,7 +13,6 @@ use crate::tables::compare::{add_table, skipped_lines, tone};
 use crate::text::{duration, plain};
 
 const MOST_BARS: usize = 12;
-const INDIGO: Colour = plotters::style::RGBColor(51, 34, 136);
 /// There is one for each curve that a chart can hold. Red is for limits, and grey for a baseline.
 const COLOURS: [Colour; 6] = [BLUE, ORANGE, GREEN, PINK, SKY, INDIGO];
 

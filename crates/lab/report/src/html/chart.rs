@@ -26,6 +26,7 @@ pub const ORANGE: Colour = RGBColor(230, 159, 0);
 pub const GREEN: Colour = RGBColor(0, 158, 115);
 pub const PINK: Colour = RGBColor(204, 121, 167);
 pub const SKY: Colour = RGBColor(86, 180, 233);
+pub const INDIGO: Colour = RGBColor(51, 34, 136);
 pub const RED: Colour = RGBColor(213, 94, 0);
 pub const GREY: Colour = RGBColor(110, 118, 129);
 pub const PALE: Colour = RGBColor(200, 206, 214);

@@ -6,8 +6,8 @@ use pqair_lab::{BatteryLife, Row};
 
 use super::cases::Shown;
 use super::chart::{
-    Axis, BLUE, Bar, Bars, GREEN, GREY, Lines, ORANGE, PALE, PINK, RED, Series, Span, Stroke,
-    figure,
+    Axis, BLUE, Bar, Bars, GREEN, GREY, INDIGO, Lines, ORANGE, PALE, PINK, RED, SKY, Series, Span,
+    Stroke, figure,
 };
 use crate::tables::attributes::Attributes;
 use crate::text::{DAYS_A_YEAR, duration, energy, lifetime, short};
@@ -140,6 +140,8 @@ pub fn daily_energy(shown: &[Shown<'_>]) -> Option<Markup> {
         amounts: vec![
             battery.handshakes_per_day * battery.handshake_mj,
             battery.reconnects_per_day * battery.reconnect_mj.unwrap_or_default(),
+            battery.resets_mj_per_day,
+            battery.link_mj_per_day,
             battery.advertising_mj_per_day,
             battery.sleep_mj_per_day,
             battery.self_discharge_mj_per_day,
@@ -154,6 +156,8 @@ pub fn daily_energy(shown: &[Shown<'_>]) -> Option<Markup> {
         parts: vec![
             ("handshakes", BLUE),
             ("reconnections", GREEN),
+            ("resets", INDIGO),
+            ("listening", SKY),
             ("advertising", ORANGE),
             ("sleep", PALE),
             ("self-discharge", PINK),

@@ -15,8 +15,8 @@ use pqair_time::Duration;
 
 use super::retention::read_silence;
 use super::{
-    Detail, EarlierUse, Plan, Protocol, Refusal, Retention, classical_authentication, data_lens,
-    read_initiator, read_payload, read_signature,
+    Detail, EarlierUse, Plan, Protocol, Refusal, Retention, Storing, classical_authentication,
+    data_lens, read_initiator, read_payload, read_signature,
 };
 use crate::algorithms::{Kem, Signature};
 use crate::common::InputError;
@@ -118,6 +118,11 @@ impl Protocol for Edhoc {
         let resumption = resumes.then(|| lookup.get(handshake::RESUMPTION_LIFETIME));
         let lifetime = lookup.get(handshake::CONTEXT_LIFETIME)?;
         Ok(Retention::Context { lifetime, resumption: resumption.transpose()? })
+    }
+
+    fn storing(&self, lookup: &mut Lookup<'_>) -> Result<Storing, InputError> {
+        let is_client = read_initiator(lookup)? == Side::Device;
+        Ok(if is_client { Storing::Context } else { Storing::Impossible })
     }
 
     fn gateway_time_limit(&self) -> Option<Duration> {

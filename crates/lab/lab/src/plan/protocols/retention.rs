@@ -24,6 +24,19 @@ pub(crate) enum Retention {
     },
 }
 
+/// How a device keeps that through a reset.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Storing {
+    /// A bond or a link key is in flash anyway.
+    Needless,
+    /// It cannot.
+    Impossible,
+    /// With a write for each new context, and one after each reset.
+    Context,
+    /// With a write for each connection.
+    Ticket,
+}
+
 /// How long before a reconnection the device was last heard. Unless the user says, that is the
 /// time between reconnections, or the mean time since a handshake if that is less.
 pub(super) fn read_silence(lookup: &mut Lookup<'_>) -> Result<Duration, InputError> {

@@ -9,7 +9,7 @@ use pqair_tls::{Interface, Level, host};
 
 use super::retention::read_silence;
 use super::{
-    Detail, Plan, Protocol, Refusal, Retention, classical_authentication, read_initiator,
+    Detail, Plan, Protocol, Refusal, Retention, Storing, classical_authentication, read_initiator,
     read_payload, read_signature,
 };
 use crate::algorithms::{Kem, Signature};
@@ -83,6 +83,11 @@ impl Protocol for Tls {
 
     fn retention(&self, lookup: &mut Lookup<'_>) -> Result<Retention, InputError> {
         lookup.get(handshake::TICKET_LIFETIME).map(Retention::Ticket)
+    }
+
+    fn storing(&self, lookup: &mut Lookup<'_>) -> Result<Storing, InputError> {
+        let is_client = read_initiator(lookup)? == Side::Device;
+        Ok(if is_client { Storing::Ticket } else { Storing::Impossible })
     }
 
     fn gateway_time_limit(&self) -> Option<Duration> {

@@ -4,7 +4,7 @@ use pqair_time::Duration;
 use serde::Serialize;
 
 use super::battery::Battery;
-use super::{DAY, Rates, Use, between};
+use super::{DAY, Rates, Resets, Use, between};
 use crate::common::{InputError, figure};
 use crate::model::Power;
 use crate::plan::Case;
@@ -32,6 +32,10 @@ pub struct BatteryLife {
     pub handshakes_per_day: f64,
     /// How many of the second.
     pub reconnects_per_day: f64,
+    /// How often it resets.
+    pub resets_per_day: f64,
+    /// Those resets: their writes to flash, and the product's own part.
+    pub resets_mj_per_day: f64,
     /// Sleep.
     pub sleep_mj_per_day: f64,
     /// Listening, polling or keeping a connection between uses.
@@ -46,6 +50,7 @@ impl BatteryLife {
     /// The days that it lasts with so many handshakes a day, and all else as in the scenario.
     pub fn days_at(&self, handshakes_per_day: f64) -> f64 {
         let resting = self.sleep_mj_per_day
+            + self.resets_mj_per_day
             + self.link_mj_per_day
             + self.advertising_mj_per_day
             + self.self_discharge_mj_per_day;
@@ -90,6 +95,7 @@ impl Supply {
     pub fn life(
         &self,
         rates: Rates,
+        Resets { per_day, added_mj, .. }: Resets,
         [first, again]: [Use; 2],
         between: Use,
     ) -> Option<BatteryLife> {
@@ -98,12 +104,14 @@ impl Supply {
             cells: self.battery.cells,
             usable_j: figure(self.battery.usable_j)?,
             peak_ma: figure(self.battery.peak_ma)?,
-            handshake_mj: figure(first.energy_mj + self.extra_mj)?,
-            reconnect_mj: figure(again.energy_mj + self.extra_mj)
+            handshake_mj: figure(first.energy_mj + added_mj[0] + self.extra_mj)?,
+            reconnect_mj: figure(again.energy_mj + added_mj[1] + self.extra_mj)
                 .filter(|_| rates.reconnects > 0.0),
             extra_mj: figure(self.extra_mj)?,
             handshakes_per_day: rates.handshakes,
             reconnects_per_day: rates.reconnects,
+            resets_per_day: per_day,
+            resets_mj_per_day: figure(per_day * added_mj[2])?,
             sleep_mj_per_day: figure(self.sleep_mj_per_day)?,
             link_mj_per_day: figure(between.energy_mj)?,
             advertising_mj_per_day: figure(self.advertising_mj_per_day)?,

@@ -123,3 +123,30 @@ fn battery_life_pays_for_what_has_lapsed() {
     assert_near(again(tls, [0.0, 0.5]), first(tls, [0.0, 0.5]));
     assert!(again(tls, [0.0, 2.0]) < 0.9 * first(tls, [0.0, 2.0]));
 }
+
+#[test]
+fn a_reset_costs_a_write_to_flash_or_else_a_handshake() {
+    let battery = |line: &str, settings: &str| -> [f64; 3] {
+        let usage = "--set usage.battery=aa --set usage.reconnects_per_day=23";
+        let battery = rows(&format!("{line} {usage} {settings}")).remove(0)["battery"].take();
+        ["handshake_mj", "reconnect_mj", "resets_mj_per_day"].map(|it| number(&battery, it))
+    };
+    let resets = "--set usage.resets_per_day=6";
+    let tls = "compare --protocol tls --signature ed25519 --link ip --runs 1";
+    for (line, writes) in [(SENSOR, [1.0, 0.0, 6.0]), (tls, [1.0, 1.0, 0.0])] {
+        let calm @ [first, again, none] = battery(line, "");
+        assert_eq!(none, 0.0);
+        let stored = battery(line, &format!("{resets} --set device.flash_write_time=1s"));
+        let write = stored[0] - first;
+        assert!(write > 1.0, "{write}");
+        (0..3).for_each(|at| assert_near(stored[at] + 1.0, calm[at] + writes[at] * write + 1.0));
+
+        // A quarter of the day's 24 uses come after a reset.
+        let own = "--set usage.stores_state=false --set usage.extra_energy_per_reset=2mJ";
+        let [_, forgetful, each_day] = battery(line, &format!("{resets} {own}"));
+        assert_near(forgetful, 0.75 * again + 0.25 * first);
+        assert_near(each_day, 12.0);
+    }
+    let bonded = "compare --protocol ble-pair --runs 1";
+    assert_eq!(battery(bonded, resets), battery(bonded, ""));
+}
