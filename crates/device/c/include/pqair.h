@@ -540,6 +540,9 @@
 // 2.04. A status is its class times 32, plus its detail.
 #define PQAIR_COAP_CHANGED (68)
 
+// 2.02.
+#define PQAIR_COAP_DELETED (66)
+
 // 2.05.
 #define PQAIR_COAP_CONTENT (69)
 
@@ -594,6 +597,12 @@
 
 // There is a message for `pqair_mqtt_receive`.
 #define PQAIR_EVENT_MESSAGE (14)
+
+// The gateway has sent a command unasked. `pqair_client_command` gives it.
+#define PQAIR_EVENT_NOTIFICATION (20)
+
+// Bytes of each of the slots that `pqair_client_save` uses.
+#define PQAIR_CLIENT_SLOT_LEN (160)
 
 // Bytes of a public key.
 #define PQAIR_ML_KEM_512_FAST_PUBLIC_KEY_LEN (800)
@@ -761,6 +770,9 @@ typedef struct pqair_method pqair_method;
 
 // A device's end of one MQTT connection.
 typedef struct pqair_mqtt pqair_mqtt;
+
+// What a client needs to be sent its commands unasked. It holds no secret.
+typedef struct pqair_observation pqair_observation;
 
 // One end of one pairing, of either kind. After any input, send all that is due, act on all
 // events, and compute; repeat that for as long as there was something to compute.
@@ -972,6 +984,13 @@ typedef struct pqair_random {
   void *context;
 } pqair_random;
 
+// Names a request through all its attempts.
+typedef struct pqair_request_id {
+  // From 1 to 16.
+  uint8_t len;
+  uint8_t bytes[16];
+} pqair_request_id;
+
 // What the application should know.
 typedef struct pqair_event {
   // One of `PQAIR_EVENT_`.
@@ -999,6 +1018,15 @@ typedef struct pqair_response {
   uint8_t status;
   struct pqair_bytes payload;
 } pqair_response;
+
+// A command. Its topic and payload lie in the client's buffer until the next request or notification.
+typedef struct pqair_command {
+  // Digits of hex. By `memcmp`, a later command has a greater one.
+  uint8_t id[16];
+  // Below the device's own, such as `commands/door`, without a final zero.
+  struct pqair_bytes topic;
+  struct pqair_bytes payload;
+} pqair_command;
 
 // Where bytes go, in pieces.
 typedef struct pqair_writer {
@@ -1627,6 +1655,19 @@ int pqair_client_request(struct pqair_client *client,
                          const char * path,
                          struct pqair_bytes payload);
 
+// The same with the ID of an earlier attempt, or with one that you give to each new request. If the
+// last request that a pqair gateway has run for this device had the same ID and content, it only
+// repeats its answer. Other servers refuse the request with 4.02, if they keep to RFC 7252.
+int pqair_client_request_with_id(struct pqair_client *client,
+                                 uint8_t method,
+                                 const char * path,
+                                 struct pqair_bytes payload,
+                                 const struct pqair_request_id *id);
+
+// Writes the ID of the last request, and returns whether it has one: it is no GET or FETCH, and
+// some of it has left.
+int pqair_client_request_id(struct pqair_client *client, struct pqair_request_id *id);
+
 // Does one slow step, and returns whether one was due.
 int pqair_client_compute(struct pqair_client *client,
                          const struct pqair_random *random,
@@ -1660,6 +1701,53 @@ int pqair_client_cancel(struct pqair_client *client);
 
 // Wipes the keys, and gives the buffers back.
 int pqair_client_wipe(struct pqair_client *client);
+
+// Returns whether the last response says that commands wait.
+int pqair_client_commands_wait(struct pqair_client *client);
+
+// Starts the request for the oldest command. With an `observation`, each later one then brings
+// `PQAIR_EVENT_NOTIFICATION`, if all datagrams go to `pqair_client_receive_observing`. A gateway that
+// restarts forgets that, so call this again after a minute or so without one.
+int pqair_client_fetch_command(struct pqair_client *client,
+                               struct pqair_observation *observation);
+
+// The same as `pqair_client_receive`, for a datagram that may be a notification. That is decrypted
+// in place.
+int pqair_client_receive_observing(struct pqair_client *client,
+                                   struct pqair_observation *observation,
+                                   struct pqair_buffer datagram,
+                                   uint64_t now_ms);
+
+// Gives the command in the response to `pqair_client_fetch_command`, or in a notification, and
+// returns whether there is one. It comes again until it has been acknowledged.
+int pqair_client_command(struct pqair_client *client, struct pqair_command *command);
+
+// Starts the request that takes a command off the queue. It reads only the ID, and is safe to repeat.
+int pqair_client_acknowledge(struct pqair_client *client,
+                             const struct pqair_command *command);
+
+// Takes up the context that was saved in `first_slot` and the one after it, and returns whether it
+// has. Call it once after `pqair_client_init`. It writes the record once.
+//
+// A context is dropped if the server's chain had expired by `unix_time`, or if `credential` has
+// changed. If the trust has changed, call `pqair_client_forget` instead. After an error the client
+// works as a new one does.
+int pqair_client_restore(struct pqair_client *client,
+                         const struct pqair_storage *storage,
+                         uint16_t first_slot,
+                         uint64_t now_ms);
+
+// Brings the saved context up to date. Call it whenever a request or a handshake has ended. It
+// writes only for a new context, and once in 2,048 datagrams. Never copy the slots, or put old
+// contents back.
+int pqair_client_save(struct pqair_client *client,
+                      const struct pqair_storage *storage,
+                      uint16_t first_slot);
+
+// Wipes the context, in the client and in the storage. The next request runs EDHOC.
+int pqair_client_forget(struct pqair_client *client,
+                        const struct pqair_storage *storage,
+                        uint16_t first_slot);
 
 // What a code means, in English. Never null.
 const char * pqair_error_text(int code);
@@ -1931,6 +2019,11 @@ int pqair_verify(const struct pqair_verifier *verifier,
 #define PQAIR_CLIENT_SIZE (sizeof(void *) == 4 ? 1184 : 1424)
 struct pqair_client {
   PQAIR_ALIGNED uint64_t opaque[PQAIR_CLIENT_SIZE / 8];
+};
+
+#define PQAIR_OBSERVATION_SIZE (sizeof(void *) == 4 ? 112 : 152)
+struct pqair_observation {
+  PQAIR_ALIGNED uint64_t opaque[PQAIR_OBSERVATION_SIZE / 8];
 };
 
 #define PQAIR_SERVER_SIZE (sizeof(void *) == 4 ? 1592 : 1872)

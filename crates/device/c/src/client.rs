@@ -1,13 +1,17 @@
 //! A CoAP client, which runs EDHOC whenever it must and protects its requests with OSCORE.
 
+mod commands;
+mod stored;
+
 use core::ffi::c_int;
 
+pub use commands::pqair_observation;
 use pqair_edhoc::client::{Client, Event, Request};
-use pqair_edhoc::coap::Code;
+use pqair_edhoc::coap::{Code, RequestId};
 
-use crate::constants::{PQAIR_EVENT_CONNECTED, PQAIR_EVENT_RESPONSE};
+use crate::constants::{PQAIR_EVENT_CONNECTED, PQAIR_EVENT_NOTIFICATION, PQAIR_EVENT_RESPONSE};
 use crate::edhoc::{End, Role, pqair_edhoc_config};
-use crate::error::{Coded, Outcome, PQAIR_ERROR_NULL, PQAIR_ERROR_ORDER};
+use crate::error::{Coded, Outcome, PQAIR_ERROR_ARGUMENT, PQAIR_ERROR_NULL, PQAIR_ERROR_ORDER};
 use crate::event::pqair_event;
 use crate::memory::{
     Text, generator, instant, pqair_buffer, pqair_bytes, pqair_random, pqair_scratch, put_deadline,
@@ -82,14 +86,68 @@ pub extern "C" fn pqair_client_request(
     path: Text,
     payload: pqair_bytes,
 ) -> c_int {
+    with(client, |it| it.request(method, path, payload, None))
+}
+
+/// Names a request through all its attempts.
+#[repr(C)]
+pub struct pqair_request_id {
+    /// From 1 to 16.
+    len: u8,
+    bytes: [u8; 16],
+}
+
+/// The same with the ID of an earlier attempt, or with one that you give to each new request. If the
+/// last request that a pqair gateway has run for this device had the same ID and content, it only
+/// repeats its answer. Other servers refuse the request with 4.02, if they keep to RFC 7252.
+#[unsafe(no_mangle)]
+pub extern "C" fn pqair_client_request_with_id(
+    client: Option<&pqair_client>,
+    method: u8,
+    path: Text,
+    payload: pqair_bytes,
+    id: Option<&pqair_request_id>,
+) -> c_int {
     with(client, |it| {
-        let path = path.get()?.ok_or(PQAIR_ERROR_NULL)?;
-        let held = it.kept[1].locate(payload.span());
-        let payload = if held.is_some() { pqair_bytes::of(&[]) } else { payload };
-        apart(&it.kept, &[Span::new(path.as_ptr(), path.len()), payload.span()])?;
-        let request = Request::new(Code(method), path).with_payload(payload.get()?);
-        it.client.request_in_place(&request, held.unwrap_or(0..0)).map_err(Coded::code)
+        let id = id.ok_or(PQAIR_ERROR_NULL)?;
+        let id = id.bytes.get(..id.len.into()).and_then(RequestId::new);
+        it.request(method, path, payload, Some(&id.ok_or(PQAIR_ERROR_ARGUMENT)?))
     })
+}
+
+/// Writes the ID of the last request, and returns whether it has one: it is no GET or FETCH, and
+/// some of it has left.
+#[unsafe(no_mangle)]
+pub extern "C" fn pqair_client_request_id(
+    client: Option<&pqair_client>,
+    id: Option<&mut pqair_request_id>,
+) -> c_int {
+    with(client, |it| {
+        let out = id.ok_or(PQAIR_ERROR_NULL)?;
+        let Some(id) = it.client.request_id() else { return Ok(false) };
+        *out = pqair_request_id { len: id.as_bytes().len() as u8, bytes: [0; 16] };
+        out.bytes.iter_mut().zip(id.as_bytes()).for_each(|(out, byte)| *out = *byte);
+        Ok(true)
+    })
+}
+
+impl Inner {
+    #[inline(always)]
+    fn request(
+        &mut self,
+        method: u8,
+        path: Text,
+        payload: pqair_bytes,
+        id: Option<&RequestId>,
+    ) -> Outcome<()> {
+        let path = path.get()?.ok_or(PQAIR_ERROR_NULL)?;
+        let held = self.kept[1].locate(payload.span());
+        let payload = if held.is_some() { pqair_bytes::of(&[]) } else { payload };
+        apart(&self.kept, &[Span::new(path.as_ptr(), path.len()), payload.span()])?;
+        let request = Request::new(Code(method), path).with_payload(payload.get()?);
+        let request = id.map_or(request, |id| request.with_id(id));
+        self.client.request_in_place(&request, held.unwrap_or(0..0)).map_err(Coded::code)
+    }
 }
 
 /// Does one slow step, and returns whether one was due.
@@ -157,6 +215,7 @@ pub extern "C" fn pqair_client_poll_event(
         pqair_event::deliver(event, || match it.client.poll_event()? {
             Event::Connected => Some(pqair_event::of(PQAIR_EVENT_CONNECTED)),
             Event::Response => Some(pqair_event::of(PQAIR_EVENT_RESPONSE)),
+            Event::Notification => Some(pqair_event::of(PQAIR_EVENT_NOTIFICATION)),
             Event::Failed(error) => Some(pqair_event::failure(error)),
             _ => None,
         })

@@ -171,6 +171,8 @@ constants! {
     pub const PQAIR_COAP_DELETE: u8 = 4;
     /// 2.04. A status is its class times 32, plus its detail.
     pub const PQAIR_COAP_CHANGED: u8 = 0x44;
+    /// 2.02.
+    pub const PQAIR_COAP_DELETED: u8 = 0x42;
     /// 2.05.
     pub const PQAIR_COAP_CONTENT: u8 = 0x45;
     /// 4.04.
@@ -209,4 +211,8 @@ constants! {
     pub const PQAIR_EVENT_REFUSED: u8 = 13;
     /// There is a message for `pqair_mqtt_receive`.
     pub const PQAIR_EVENT_MESSAGE: u8 = 14;
+    /// The gateway has sent a command unasked. `pqair_client_command` gives it.
+    pub const PQAIR_EVENT_NOTIFICATION: u8 = 20;
+    /// Bytes of each of the slots that `pqair_client_save` uses.
+    pub const PQAIR_CLIENT_SLOT_LEN: usize = pqair_edhoc::client::SLOT_LEN;
 }

@@ -259,7 +259,10 @@ impl End {
     }
 
     #[inline(never)]
-    fn configured(self, work: &mut dyn FnMut(&Config<'_>) -> Outcome<()>) -> Outcome<()> {
+    pub(crate) fn configured(
+        self,
+        work: &mut dyn FnMut(&Config<'_>) -> Outcome<()>,
+    ) -> Outcome<()> {
         let Self(given, role) = self;
         let suites = [given.suite.ok_or(PQAIR_ERROR_NULL)?.0(self.exchange()?)];
         let fits = |method: Option<&pqair_method>, by_psk| {

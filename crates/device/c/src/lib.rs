@@ -31,6 +31,7 @@ macro_rules! state_sizes {
 
 state_sizes! {
     client::pqair_client: 1184, 1424;
+    client::pqair_observation: 112, 152;
     server::pqair_server: 1592, 1872;
     pairing::pqair_pairing: 1416, 1608;
     pairing::pqair_backoff: 48, 48;

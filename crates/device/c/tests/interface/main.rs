@@ -1,6 +1,7 @@
 //! The header, and C programs that link the libraries of `cargo xtask c`.
 
 mod defaults;
+mod fleet;
 mod header;
 mod host;
 mod linking;
