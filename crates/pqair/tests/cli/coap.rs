@@ -2,7 +2,8 @@
 
 mod drafts;
 mod once;
-mod peers;
+pub mod peers;
+mod state;
 
 use std::io::{BufRead, BufReader, Read};
 use std::net::UdpSocket;

@@ -1,6 +1,7 @@
 //! `pqair gateway --tls` and `--broker`, and `pqair connect tls://`, `mqtt://` and `mqtts://`, on
 //! loopback.
 
+mod commands;
 mod config;
 mod connect;
 mod device_client;

@@ -224,7 +224,12 @@ impl<B: Buffer> Channel<B> {
             self.first_attempt = attempts.first;
         }
         let (outer_block, exchange) = (outer.block1, reply.exchange());
-        let refusal = if let Some(Answer::Refuse(code)) = answer { Some(code) } else { None };
+        let refusal = match answer {
+            // A client sends If-None-Match alone to be refused, which proves that we have the keys.
+            _ if plaintext.get(1..) == Some(&[(option::IF_NONE_MATCH as u8) << 4]) => None,
+            Some(Answer::Refuse(code)) => Some(code),
+            _ => None,
+        };
         let last =
             LastRequest { origin, fingerprint, outer_block, exchange, part, attempts, refusal };
         (self.last, self.sent_len) = (Some(last), None);

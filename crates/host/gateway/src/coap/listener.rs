@@ -268,7 +268,10 @@ impl Listener {
                     let reply = gateway.respond(ticket, &answer.response(), &mut self.out);
                     self.send(reply);
                     self.touch(gateway, &ticket.id);
-                    if self.observers.answered(ticket, &answer) {
+                    if self.observers.answered(ticket, &answer)
+                        && let Some(session) = gateway.sessions.get_mut(&ticket.id)
+                    {
+                        session.has_observed = true;
                         self.refresh(gateway, ticket.id);
                     }
                 }

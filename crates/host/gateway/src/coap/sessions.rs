@@ -22,6 +22,8 @@ pub(super) struct Session {
     pub receipt: Option<Key>,
     /// Whether the store has yet to be given that.
     pub has_new_receipt: bool,
+    /// Whether it has ever had an observation.
+    pub has_observed: bool,
     /// Present if the context is in a store.
     pub tenure: Option<Tenure>,
 }
@@ -51,16 +53,18 @@ impl Sessions {
         share: usize,
     ) -> Option<ConnectionId> {
         let own = self.by_credential.entry(*peer.fingerprint()).or_default();
-        let same_address = own.iter().rev().filter(|(_, other)| *other == address);
-        let surplus = same_address.map(|(id, _)| *id).nth(PER_ADDRESS - 1);
+        let same_address = own.iter().rev().filter(|(_, other)| *other == address).map(|it| it.0);
+        // aiocoap runs EDHOC anew for each request, while it observes under an older context.
+        let observes = |id: &ConnectionId| self.by_id.get(id).is_some_and(|it| it.has_observed);
+        let spared = same_address.clone().find(observes);
+        let surplus = same_address.filter(|id| Some(*id) != spared).nth(PER_ADDRESS - 1);
         let surplus = surplus.or(own.front().map(|(id, _)| *id).filter(|_| own.len() >= share));
         // Most credentials have one context, and there may be very many of them.
         own.reserve_exact(usize::from(own.is_empty()));
         own.push_back((id, address));
-        self.by_id.insert(
-            id,
-            Session { peer, requests: 0, receipt: None, has_new_receipt: false, tenure: None },
-        );
+        let (requests, receipt, has_new_receipt, has_observed, tenure) = Default::default();
+        self.by_id
+            .insert(id, Session { peer, requests, receipt, has_new_receipt, has_observed, tenure });
         surplus
     }
 

@@ -29,7 +29,7 @@ pub struct Flags {
     #[arg(long, value_name = "COUNT", default_value_t = 250_000)]
     max_resumptions: usize,
     /// How long a device may be silent and keep its context
-    #[arg(long, value_name = "SECONDS", default_value_t = 30 * 24 * 3600, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "SECONDS", default_value_t = (Limits::default().session_idle.as_millis_f64() / 1e3) as u32, value_parser = clap::value_parser!(u32).range(1..))]
     session_idle: u32,
 }
 

@@ -1,6 +1,6 @@
 """aiocoap at the other end of EDHOC and OSCORE, on loopback and for at most two minutes.
 
-In the working directory: `keys`; `serve`; `front URL`;
+In the working directory: `keys`; `serve`; `front URL`; `observe URL`;
 `request URL combined|sequential SIZE,SIZE...`.
 """
 
@@ -140,6 +140,21 @@ async def request(url: str, flow: str, sizes: str) -> None:
     await client.shutdown()
 
 
+async def observe(url: str) -> None:
+    client = await context(None, free_port())
+    client.client_credentials.load_from_dict({f"{url}/*": entry("client", "server")})
+    uri = f"{url}/commands"
+    observed = client.request(aiocoap.Message(code=aiocoap.GET, uri=uri, observe=0))
+    assert not (await observed.response_raising).payload
+    print("observing", flush=True)
+    async for notification in observed.observation:
+        assert isinstance(notification.remote, OSCOREAddress)
+        name, topic, payload = cbor2.loads(notification.payload)
+        print(topic, payload.decode(), flush=True)
+        done = aiocoap.Message(code=aiocoap.DELETE, uri=f"{uri}?{name}")
+        await client.request(done).response_raising
+
+
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["keys"]:
@@ -148,6 +163,8 @@ if __name__ == "__main__":
             asyncio.run(serve())
         case ["front", url]:
             asyncio.run(front(url))
+        case ["observe", url]:
+            asyncio.run(asyncio.wait_for(observe(url), LIFETIME))
         case ["request", url, flow, sizes]:
             asyncio.run(request(url, flow, sizes))
         case _:

@@ -44,7 +44,8 @@ fn connect_resumes_from_its_file_until_the_gateway_forgets() {
         assert_eq!(runs, [false, true, true, true]);
         assert_mentions(gateway.stop(), &["CN=client: POST /echo (3 bytes) two"]);
 
-        let restarted = Server::gateway(&dir, GATEWAY);
+        assert!(resumes(&Server::gateway(&dir, GATEWAY), "--data kept"));
+        let restarted = Server::gateway(&dir, &format!("{GATEWAY} --state memory"));
         assert_eq!(["--data three"; 2].map(|it| resumes(&restarted, it)), [false, true]);
         // A key must not stand in for the check of another name.
         let elsewhere = dir.failure(&connect(&restarted, "--resume session --name other"));

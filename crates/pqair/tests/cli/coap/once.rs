@@ -12,7 +12,7 @@ use crate::support::assert_mentions;
 
 /// Runs `client` with the URL of a relay to `gateway`. Every request arrives, but an answer that
 /// `picks` chooses is replaced by an unprotected one with this code and payload.
-fn forging<T>(
+pub fn forging<T>(
     gateway: &Server,
     picks: fn(&Content<'_>) -> bool,
     (code, payload): (Code, &[u8]),
@@ -53,7 +53,7 @@ fn forging<T>(
     })
 }
 
-fn is_protected(answer: &Content<'_>) -> bool {
+pub fn is_protected(answer: &Content<'_>) -> bool {
     answer.option(option::OSCORE).is_some()
 }
 

@@ -14,7 +14,7 @@ use crate::support::{Workdir, assert_mentions};
 /// Around the boundaries of 1,024-byte blocks, inside OSCORE and with its overhead.
 const SIZES: [usize; 7] = [5, 1000, 1023, 1024, 1025, 2048, 3000];
 
-fn aiocoap(dir: &Workdir, arguments: &[&str]) -> Command {
+pub fn aiocoap(dir: &Workdir, arguments: &[&str]) -> Command {
     let mut command = python();
     command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/coap/aiocoap_peer.py"));
     command.args(arguments).current_dir(dir.path(""));

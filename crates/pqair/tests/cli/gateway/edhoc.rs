@@ -9,6 +9,16 @@ use pqair_tls::mqtt::{Message, QoS, Reason, Value, Version};
 use super::support::{Broker, DEVICE, Gateway, Process, SERVER, beside, conn_ack, issue, workdir};
 use crate::support::assert_mentions;
 
+/// But for its QoS, and its ID as the one property.
+fn assert_is(message: &Message<'_>, expected: Message<'_>) {
+    let properties = message.properties.clone();
+    assert!(matches!(
+        properties.clone().map(|it| it.1).collect::<Vec<_>>()[..],
+        [Value::Pair("id", _)]
+    ));
+    assert_eq!(*message, Message { properties, ..expected.with_qos(QoS::AtLeastOnce) });
+}
+
 #[test]
 fn a_request_is_answered_only_once_the_broker_has_it_under_the_proved_identity() {
     let (dir, broker) = (workdir(""), Broker::bind());
@@ -25,7 +35,7 @@ fn a_request_is_answered_only_once_the_broker_has_it_under_the_proved_identity()
         let upstream = upstream.insert(broker.welcome(Version::V5));
         let publish = upstream.publication();
         let expected = Message::new("devices/a%2F%23/room%201/%2B", b"21");
-        assert_eq!(publish.message, expected.with_qos(QoS::AtLeastOnce));
+        assert_is(&publish.message, expected);
         let answer = publish.answer(Reason::NO_SUBSCRIBERS).unwrap();
         // Long enough for the device to send its request again.
         std::thread::sleep(Duration::from_millis(3200));
@@ -81,7 +91,7 @@ fn a_device_keeps_its_identity_by_signature_by_kem_and_when_it_resumes_by_psk() 
                 let upstream = upstream.get_or_insert_with(|| broker.welcome(Version::V5));
                 let publish = upstream.publication();
                 let expected = Message::new("devices/client/heat", b"21");
-                assert_eq!(publish.message, expected.with_qos(QoS::AtLeastOnce));
+                assert_is(&publish.message, expected);
                 let answer = publish.answer(Reason::SUCCESS).unwrap();
                 upstream.send(&answer);
             };
@@ -102,7 +112,7 @@ fn a_query_travels_as_properties_or_the_request_is_refused() {
         let mut upstream = broker.welcome(Version::V5);
         let publish = upstream.publication();
         let values: Vec<_> = publish.message.properties.clone().map(|it| it.1).collect();
-        assert_eq!(values, [Value::Pair("query", "unit=C"), Value::Pair("query", "room 2")]);
+        assert_eq!(values[..2], [Value::Pair("query", "unit=C"), Value::Pair("query", "room 2")]);
         let answer = publish.answer(Reason::SUCCESS).unwrap();
         upstream.send(&answer);
     };

@@ -19,21 +19,21 @@ fn with_groups(dir: &Workdir, command: &mut Command, groups: &str) {
     command.env("OPENSSL_CONF", dir.path("openssl.cnf"));
 }
 
-fn command(dir: &Workdir, name: &str, line: &str) -> Command {
+pub fn command(dir: &Workdir, name: &str, line: &str) -> Command {
     let mut command = tool(name);
     command.current_dir(dir.path("")).args(line.split_whitespace());
     command
 }
 
-struct Mosquitto {
+pub struct Mosquitto {
     process: Process,
-    plain: u16,
+    pub plain: u16,
     /// Has TLS if the settings give it.
     second: u16,
 }
 
 impl Mosquitto {
-    fn start(dir: &Workdir, settings: &str, groups: Option<&str>) -> Self {
+    pub fn start(dir: &Workdir, settings: &str, groups: Option<&str>) -> Self {
         let held = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let [plain, second] = held.each_ref().map(|it| it.local_addr().unwrap().port());
         // Started by root, it would become a user who cannot read the directory.
@@ -52,7 +52,7 @@ impl Mosquitto {
     }
 
     /// A `mosquitto_sub` that has subscribed.
-    fn subscriber(&mut self, dir: &Workdir, flags: &str) -> Process {
+    pub fn subscriber(&mut self, dir: &Workdir, flags: &str) -> Process {
         let line = format!("-h 127.0.0.1 -v -W 300 {flags}");
         let subscriber = Process::start(command(dir, "mosquitto_sub", &line));
         self.process.expect("Sending SUBACK");
