@@ -203,3 +203,10 @@ fn gateway() -> Outcome {
     include!(example!("gateway-0"));
     Ok(())
 }
+
+/// The page's functions need a gateway, against which that crate's tests make the same calls.
+#[test]
+#[allow(dead_code)]
+fn resets() {
+    include!(example!("resets-0"));
+}

@@ -1,8 +1,9 @@
-//! CoAP, OSCORE's option, and the CBOR of EDHOC's credentials and errors.
+//! CoAP, OSCORE's option, commands, and the CBOR of EDHOC's credentials and errors.
 
 use std::hint::black_box;
 
 use pqair_edhoc::coap::{Content, Message, option};
+use pqair_edhoc::command::Command;
 use pqair_edhoc::edhoc::{Credential, ErrorMessage};
 use pqair_edhoc::oscore::{Context, MasterSecret, OptionValue, Parameters};
 use pqair_testkit::unhex;
@@ -20,6 +21,11 @@ fn run(input: &[u8]) {
             assert_eq!(credential.bytes(), input);
             black_box((credential.kid(), credential.kem(), credential.signature_algorithm()));
         }
+    }
+    if let Ok(Some(command)) = Command::parse(input) {
+        let mut again = vec![0; input.len()];
+        let len = command.write(&mut again).unwrap();
+        assert_eq!(Command::parse(&again[..len]), Ok(Some(command)));
     }
     black_box(accepted(ErrorMessage::parse(input)).map(|it| format!("{it:?}")));
 }
@@ -50,6 +56,7 @@ fn seeds() -> Vec<Vec<u8>> {
         claims(format!("a5 0102 02410a 2001 215820{coordinate} 225820{coordinate}")),
         claims(format!("a4 0101 02410a 2006 215820{coordinate}")),
         claims(format!("a3 0107 033a00010000 20590320{}", "00".repeat(800))),
+        format!("83 70{} 6163 4101", "30".repeat(16)),
         "02 820203".into(),
         "01 63616263".into(),
     ]
