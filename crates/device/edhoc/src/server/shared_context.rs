@@ -86,7 +86,9 @@ impl Dispatcher {
                 (false, Need::Nothing)
             }
             Some((id, _)) if request.part.block1.is_some() => (is_first, Need::CheckUnverified(id)),
-            Some((id, Some(channel))) if channel.is_fresh(datagram, from, scratch) => {
+            Some((id, Some(channel)))
+                if channel.number_if_fresh(datagram, from, scratch).is_some() =>
+            {
                 (!channel.is_transferring(), Need::Check(id))
             }
             _ => (false, Need::Nothing),
@@ -139,14 +141,17 @@ impl<B: Buffer> Channel<B> {
         self.context.highest_received()
     }
 
-    /// Whether this is an authentic request that it has not seen. `scratch` needs its length.
-    pub fn is_fresh(&self, datagram: &[u8], from: SocketAddr, scratch: &mut [u8]) -> bool {
-        let mut verify = || {
-            let request = Envelope::read(datagram, from, scratch).ok()?;
-            let sealed = datagram.get(request.payload_at..)?;
-            put(scratch, 0, sealed).ok()?;
-            self.context.verify_request(&request.oscore?, scratch.get_mut(..sealed.len())?).ok()
-        };
-        verify().is_some()
+    /// The sequence number of an authentic request that it has not seen. `scratch` needs its length.
+    pub fn number_if_fresh(
+        &self,
+        datagram: &[u8],
+        from: SocketAddr,
+        scratch: &mut [u8],
+    ) -> Option<u64> {
+        let request = Envelope::read(datagram, from, scratch).ok()?;
+        let (option, sealed) = (request.oscore?, datagram.get(request.payload_at..)?);
+        put(scratch, 0, sealed).ok()?;
+        self.context.verify_request(&option, scratch.get_mut(..sealed.len())?).ok()?;
+        option.sequence_number()
     }
 }

@@ -45,15 +45,14 @@ fn connect_resumes_from_its_file_until_the_gateway_forgets() {
         assert_mentions(gateway.stop(), &["CN=client: POST /echo (3 bytes) two"]);
 
         assert!(resumes(&Server::gateway(&dir, GATEWAY), "--data kept"));
+        let never = Server::gateway(&dir, &format!("{GATEWAY} --max-resumptions 0"));
+        assert_eq!([""; 2].map(|it| resumes(&never, it)), [false, false]);
         let restarted = Server::gateway(&dir, &format!("{GATEWAY} --state memory"));
         assert_eq!(["--data three"; 2].map(|it| resumes(&restarted, it)), [false, true]);
         // A key must not stand in for the check of another name.
         let elsewhere = dir.failure(&connect(&restarted, "--resume session --name other"));
         assert_mentions(elsewhere, &["not resuming", "not for that host"]);
         assert_eq!(restarted.stop().matches("three").count(), 2);
-
-        let never = Server::gateway(&dir, &format!("{GATEWAY} --max-resumptions 0"));
-        assert_eq!([""; 2].map(|it| resumes(&never, it)), [false, false]);
     }
 }
 

@@ -64,8 +64,8 @@ pub(in crate::coap) struct Keeper {
 }
 
 enum Judgement {
-    /// With a new copy of the context, if the request entitles us to take it over.
-    Welcome(Peer, UnixTime, Option<Box<Channel<GrowingBuffer>>>),
+    /// With a new copy of the context and the number of the request, if that entitles us to take it over.
+    Welcome(Peer, UnixTime, Option<(Box<Channel<GrowingBuffer>>, u64)>),
     Refused(Clearance),
 }
 
@@ -103,16 +103,16 @@ impl Keeper {
             }
             Judgement::Refused(refusal) => return Ok(refusal),
         };
-        let (generation, may_take) = (self.trusted.generation, channel.is_some());
+        let (generation, request) = (self.trusted.generation, channel.as_ref().map(|it| it.1));
         let reserved = self.store.write(move |tx| {
             let epoch = tx.epoch()?;
             if let Some(held) = held.filter(|it| it.epoch == epoch)
-                && let Some(kept) = contexts::reserve(tx, (&id, created), held.owner, false)?
+                && let Some(kept) = contexts::reserve(tx, (&id, created), held.owner, None)?
             {
                 return Ok(Some((Tenure { generation, ..held }, kept, false)));
             }
             let (owner, touched) = (contexts::random_number()?, Instant::ZERO);
-            let taken = may_take.then(|| contexts::reserve(tx, (&id, created), owner, true));
+            let taken = request.map(|_| contexts::reserve(tx, (&id, created), owner, request));
             let tenure = Tenure { owner, epoch, generation, touched };
             Ok(taken.transpose()?.flatten().map(|taken| (tenure, taken, true)))
         });
@@ -122,7 +122,7 @@ impl Keeper {
         let grant =
             Grant { tenure, numbers, peer: peer.into(), ends: instant_of(not_after), receipt };
         Ok(match channel.filter(|_| is_taken) {
-            Some(channel) => Clearance::Taken(grant, channel),
+            Some((channel, _)) => Clearance::Taken(grant, channel),
             None => Clearance::Renewed(grant),
         })
     }
@@ -139,18 +139,17 @@ impl Keeper {
                     Judgement::Refused(untrusted("its cipher is no longer accepted".into()));
                 return;
             };
-            let is_fresh = |(datagram, from): &(Arc<[u8]>, SocketAddr)| {
-                channel.is_fresh(datagram, *from, &mut vec![0; datagram.len()])
-            };
-            let may_take = question.request.as_ref().is_some_and(is_fresh);
-            judgement = if !may_take && question.held.is_none() {
+            let number = question.request.as_ref().and_then(|(datagram, from)| {
+                channel.number_if_fresh(datagram, *from, &mut vec![0; datagram.len()])
+            });
+            judgement = if number.is_none() && question.held.is_none() {
                 Judgement::Refused(Clearance::Unproved)
             } else {
                 match provenance.judge(config, &self.trusted.domains) {
                     Ok((peer, end)) => Judgement::Welcome(
                         peer,
                         end.min(loaded.not_after),
-                        may_take.then(|| channel.into()),
+                        number.map(|number| (channel.into(), number)),
                     ),
                     Err(why) => Judgement::Refused(untrusted(why)),
                 }

@@ -161,20 +161,21 @@ pub(super) struct Reservation {
     pub receipt: Option<(Key, Receipt)>,
 }
 
-/// Reserves sequence numbers for `owner`. With `takes_over` it need not be the owner yet, and shuts
-/// the last one out.
+/// Reserves sequence numbers for `owner`. With the number of a `request` it need not be the owner
+/// yet, and shuts the last one out. No older request can do so afterwards.
 pub(super) fn reserve(
     tx: &mut Transaction<'_>,
     (id, created): (&ConnectionId, i64),
     owner: i64,
-    takes_over: bool,
+    request: Option<u64>,
 ) -> Result<Option<Reservation>, StoreError> {
     let (ticks, count) = ((now_in_micros() - created) / TICK_MICROS, RESERVE.cast_signed());
     let row = tx.query_opt(
         "UPDATE pqair_contexts
-        SET owner = $3, reserved = $4 + CASE WHEN reserved > $5 THEN reserved ELSE $5 END
-        WHERE id = $1 AND created = $2 AND (owner = $3 OR $6 = 1) RETURNING reserved, receipt",
-        &[&id.as_bytes(), &created, &owner, &count, &ticks, &i64::from(takes_over)],
+        SET owner = $3, reserved = $4 + CASE WHEN reserved > $5 THEN reserved ELSE $5 END,
+            highest = CASE WHEN highest > $6 THEN highest ELSE $6 END
+        WHERE id = $1 AND created = $2 AND (owner = $3 OR highest <= $6) RETURNING reserved, receipt",
+        &[&id.as_bytes(), &created, &owner, &count, &ticks, &request.map_or(-1, u64::cast_signed)],
     )?;
     let Some(row) = row else { return Ok(None) };
     let end = row.int(0);

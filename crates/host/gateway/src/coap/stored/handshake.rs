@@ -52,7 +52,8 @@ impl Handshakes {
     ) -> Option<(Sender, Outcome, Option<Unstored>)> {
         let plain = resources.config();
         let (lookup, witness) = (Lookup::new(store, plain), plain.trust().map(Witness::of));
-        let config = plain.with_shared_keys(&lookup);
+        let resumes = gateway.limits.resumptions > 0;
+        let config = plain.with_shared_keys(if resumes { &lookup } else { &[] });
         let config = witness.as_ref().map_or(config, |it| config.with_trust(it));
         let mut recorder = Recorder::new(&lookup, plain, trusted);
         let resources = &mut resources.with_config(&config);

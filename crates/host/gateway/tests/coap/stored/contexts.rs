@@ -61,6 +61,29 @@ fn a_takeover_shuts_the_last_owner_out() {
 }
 
 #[test]
+fn a_request_that_was_only_challenged_cannot_take_the_context_away_for_ever() {
+    let site = Site::new();
+    let (first, second) = (site.gateway(), site.gateway());
+    let mut device = site.device(&first);
+    device.gateway = second.address;
+    let captured = device.begin(&OPEN);
+    let replay_to_first = |device: &mut Device| {
+        device.socket.send_to(&captured, first.address).unwrap();
+        status(&device.receive())
+    };
+    device.hear();
+    assert_eq!(replay_to_first(&mut device), (Code::CHANGED, true));
+    let repeat = device.next_datagram().unwrap();
+    device.send(&repeat);
+    device.hear();
+    let third = site.gateway();
+    device.socket.send_to(&captured, third.address).unwrap();
+    assert_eq!(status(&device.receive()), (Code::UNAUTHORIZED, false));
+    assert_eq!(device.finish(), Ok(Code::CHANGED));
+    assert_eq!(site.taken().len(), 2);
+}
+
+#[test]
 fn a_request_whose_answer_was_lost_runs_once_even_across_a_restart() {
     let site = Site::new();
     let first = site.gateway();
