@@ -5,6 +5,7 @@ mod costs;
 #[cfg(test)]
 mod day;
 mod emulated;
+mod input;
 pub mod loopback;
 mod metered;
 mod native;

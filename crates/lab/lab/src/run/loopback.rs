@@ -10,8 +10,8 @@ use pqair_time::Instant;
 
 use super::costs::Exchange;
 use super::metered::OperationLog;
-use super::native;
 use super::user::User;
+use super::{input, native};
 use crate::common::Error;
 use crate::plan::{Case, Cases};
 use crate::settings::Scenario;
@@ -141,15 +141,12 @@ impl Driver<'_> {
     }
 
     fn drain_events(&mut self) -> Result<(), Error> {
-        while let Some((side, event, mut received)) = self.events.pop_front() {
-            let (mut next, limit) = (Some(event), self.ends[side].receive_limit());
-            if let Event::Receive(port, len) = event
-                && (1..len).contains(&limit)
-            {
-                let rest = received.split_off(limit);
-                self.events.push_front((side, Event::Receive(port, rest.len()), rest));
-                next = Some(Event::Receive(port, limit));
+        while let Some((side, mut event, mut received)) = self.events.pop_front() {
+            let limit = self.ends[side].receive_limit();
+            if let Some((later, rest)) = input::split_off(&mut event, &mut received, limit) {
+                self.events.push_front((side, later, rest));
             }
+            let mut next = Some(event);
             while let Some(event) = next {
                 let Outcome { output, work, .. } =
                     self.step(side, event, &std::mem::take(&mut received))?;

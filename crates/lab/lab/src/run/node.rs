@@ -11,8 +11,8 @@ use pqair_time::{Duration, Instant};
 use super::costs::{CostTable, Exchange, Pricer};
 use super::emulated::StepCost;
 use super::metered::OperationLog;
-use super::native;
 use super::signing::attempt_cycles;
+use super::{input, native};
 use crate::algorithms::{Rejection, outside};
 use crate::common::Error;
 use crate::model::{Chip, Pricing, Processor, StatedCosts, Step};
@@ -149,13 +149,12 @@ impl<'a> Node<'a> {
     /// Takes that input if it has come. What is past the endpoint's limit stays in its place.
     fn take_input(&mut self, now: Instant) -> Option<(Event, Vec<u8>)> {
         let (index, at) = self.next_input().filter(|&(_, at)| at <= now)?;
-        let (_, event, mut message) = self.inbox.remove(index)?;
-        let Event::Receive(port, len) = event else { return Some((event, message)) };
-        if len > self.receive_limit {
-            let rest = message.split_off(self.receive_limit);
-            self.inbox.insert(index, (at, Event::Receive(port, rest.len()), rest));
+        let (_, mut event, mut message) = self.inbox.remove(index)?;
+        if let Some((later, rest)) = input::split_off(&mut event, &mut message, self.receive_limit)
+        {
+            self.inbox.insert(index, (at, later, rest));
         }
-        Some((Event::Receive(port, message.len()), message))
+        Some((event, message))
     }
 
     /// When the next step can begin, if there is anything to do.
