@@ -7,9 +7,4 @@ fn main() {
     // Every function and constant keeps a section of its own, and its references to others.
     println!("cargo::rustc-link-arg=--unique");
     println!("cargo::rustc-link-arg=--emit-relocs");
-    // Arm's library has each of these twice. `--icf` would fold them, but not under `--unique`.
-    if std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|it| it == "arm") {
-        println!("cargo::rustc-link-arg=--defsym=__aeabi_memcpy8=__aeabi_memcpy4");
-        println!("cargo::rustc-link-arg=--defsym=__aeabi_memclr8=__aeabi_memclr4");
-    }
 }

@@ -5,10 +5,6 @@ MEMORY {
 }
 ENTRY(reset)
 
-/* The compiler's library has each of these twice. */
-pqair_own___aeabi_memcpy8 = pqair_own___aeabi_memcpy4;
-pqair_own___aeabi_memclr8 = pqair_own___aeabi_memclr4;
-
 SECTIONS {
   .text : {
     LONG(stack_end)

@@ -56,12 +56,17 @@ fn directives(core: Core, target: &str) -> &'static str {
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build");
     println!("cargo::rustc-check-cfg=cfg(cortex_m4, cortex_m33, cortex_m0plus, rv32)");
-    println!("cargo::rustc-check-cfg=cfg(thumb2, scalar, tuned, opt_level_0, opt_level_3)");
+    println!("cargo::rustc-check-cfg=cfg(thumb2, scalar, tuned, nist, opt_level_0, opt_level_3)");
     if let Ok(level @ ("0" | "3")) = env::var("OPT_LEVEL").as_deref() {
         println!("cargo::rustc-cfg=opt_level_{level}");
     }
     let target = env::var("TARGET").unwrap_or_default();
-    let Some(core) = Core::of(&target) else { return Ok(()) };
+    let core = Core::of(&target);
+    // On RV32, Rust 1.95 makes code of the `p192` crate that gives wrong results.
+    if target.starts_with("riscv32") || core.is_some_and(|core| core != Core::CortexM4) {
+        println!("cargo::rustc-cfg=nist");
+    }
+    let Some(core) = core else { return Ok(()) };
     for name in core.names().into_iter().chain(["tuned"]) {
         println!("cargo::rustc-cfg={name}");
     }

@@ -4,19 +4,49 @@ mod ccm;
 mod gcm;
 
 use crate::Error;
-use crate::buffers::{check_len, exact, exact_mut, same_secrets, wiped_on_error, wiping_stack};
-use crate::kernels::{BlockCipher, aes};
+use crate::buffers::{check_len, copy, exact, same_secrets, wipe_bytes, wiping_stack};
+use crate::kernels::aes::{self, BlockCipher};
 
 type Block = [u8; 16];
 
-/// Encrypts or decrypts a message with its associated data, and gives the whole tag.
-type Mode<const NONCE: usize> = fn(&BlockCipher<'_>, &[u8; NONCE], Job<'_>) -> Result<Block, Error>;
+/// Encrypts or decrypts the job's message with its associated data, and [finishes](Job::finish) it.
+type Mode<const NONCE: usize> =
+    fn(&BlockCipher<'_>, &[u8; NONCE], &mut Job<'_>) -> Result<(), Error>;
 
 struct Job<'a> {
-    sealing: bool,
-    tag_len: usize,
+    key: &'a [u8],
+    nonce: &'a [u8],
     associated: &'a [u8],
     message: &'a mut [u8],
+    tag: Tag<'a>,
+}
+
+enum Tag<'a> {
+    ToWrite(&'a mut [u8]),
+    ToCheck(&'a [u8]),
+}
+
+impl Job<'_> {
+    fn is_sealing(&self) -> bool {
+        matches!(self.tag, Tag::ToWrite(_))
+    }
+
+    fn tag_len(&self) -> usize {
+        match &self.tag {
+            Tag::ToWrite(tag) => tag.len(),
+            Tag::ToCheck(tag) => tag.len(),
+        }
+    }
+
+    /// Takes the whole tag that the mode has found.
+    fn finish(&mut self, ours: &Block) -> Result<(), Error> {
+        match &mut self.tag {
+            Tag::ToWrite(tag) => copy(tag, ours),
+            Tag::ToCheck(tag) if same_secrets(&ours[..tag.len().min(16)], tag) => {}
+            Tag::ToCheck(_) => return Err(Error::InvalidCiphertext),
+        }
+        Ok(())
+    }
 }
 
 /// A cipher that also authenticates. A key must never seal twice under one nonce.
@@ -52,16 +82,20 @@ pub trait Aead: Sync {
     ) -> Result<(), Error>;
 }
 
-/// Runs a mode, and hands its tag to `then`. No round key, keystream or tag stays on the stack.
+/// Runs a mode. No round key, keystream or tag stays on the stack.
 #[inline(never)]
 fn run<const KEY: usize, const NONCE: usize, const STACK_WORDS: usize>(
     mode: Mode<NONCE>,
-    [key, nonce]: [&[u8]; 2],
-    job: Job<'_>,
-    then: &mut dyn FnMut(&Block) -> Result<(), Error>,
+    job: &mut Job<'_>,
 ) -> Result<(), Error> {
-    let (key, nonce) = (exact::<KEY>(key)?, exact(nonce)?);
-    wiping_stack::<STACK_WORDS, _>(|| aes::with_key(key, |cipher| then(&mode(cipher, nonce, job)?)))
+    let outcome = wiping_stack::<STACK_WORDS, _>(|| {
+        let (key, nonce) = (exact::<KEY>(job.key)?, exact(job.nonce)?);
+        aes::with_key(key, |cipher| mode(cipher, nonce, job))
+    });
+    if outcome.is_err() && !job.is_sealing() {
+        wipe_bytes(job.message);
+    }
+    outcome
 }
 
 macro_rules! ciphers {
@@ -92,12 +126,9 @@ macro_rules! ciphers {
                 message: &mut [u8],
                 tag: &mut [u8],
             ) -> Result<(), Error> {
-                let tag = exact_mut::<$tag>(tag)?;
-                let job = Job { sealing: true, tag_len: $tag, associated, message };
-                run::<$key, $nonce, { $mode::STACK_WORDS }>($mode::run, [key, nonce], job, &mut |ours| {
-                    tag.copy_from_slice(&ours[..$tag]);
-                    Ok(())
-                })
+                check_len(tag, $tag)?;
+                let job = &mut Job { key, nonce, associated, message, tag: Tag::ToWrite(tag) };
+                run::<$key, $nonce, { $mode::STACK_WORDS }>($mode::run, job)
             }
 
             #[inline(never)]
@@ -110,12 +141,8 @@ macro_rules! ciphers {
                 tag: &[u8],
             ) -> Result<(), Error> {
                 check_len(tag, $tag)?;
-                wiped_on_error(message, |message| {
-                    let job = Job { sealing: false, tag_len: $tag, associated, message };
-                    run::<$key, $nonce, { $mode::STACK_WORDS }>($mode::run, [key, nonce], job, &mut |ours| {
-                        same_secrets(&ours[..$tag], tag).then_some(()).ok_or(Error::InvalidCiphertext)
-                    })
-                })
+                let job = &mut Job { key, nonce, associated, message, tag: Tag::ToCheck(tag) };
+                run::<$key, $nonce, { $mode::STACK_WORDS }>($mode::run, job)
             }
         }
     )*};

@@ -6,7 +6,7 @@ use subtle::ConstantTimeEq;
 use zeroize::Zeroize;
 
 use crate::Error;
-use crate::kernels::keep_loop_rolled;
+use crate::kernels::{keep_loop_rolled, unknown};
 
 pub(crate) fn exact<const N: usize>(bytes: &[u8]) -> Result<&[u8; N], Error> {
     bytes.try_into().map_err(|_| Error::BufferLength)
@@ -36,36 +36,39 @@ pub(crate) fn wipe_bytes(bytes: &mut [u8]) {
 
 /// Whether two slices are equal, in a time that depends on their lengths alone.
 #[inline(never)]
-pub(crate) fn same_secrets(a: &[u8], b: &[u8]) -> bool {
-    let difference = a.iter().zip(b).fold(0, |difference, (a, b)| black_box(difference | (a ^ b)));
-    a.len() == b.len() && difference.ct_eq(&0).into()
+pub fn same_secrets(a: &[u8], b: &[u8]) -> bool {
+    let lengths_differ = u8::from(a.len() != b.len());
+    let add = |difference: u8, (a, b): (&u8, &u8)| black_box(difference | (a ^ b));
+    a.iter().zip(b).fold(lengths_differ, add).ct_eq(&0).unwrap_u8() != 0
+}
+
+/// Copies `bytes` to `out`, as far as both reach. In a crate that is built for size, a loop stays
+/// slow and `copy_from_slice` links its panic.
+#[doc(hidden)]
+#[inline(never)]
+pub fn copy(out: &mut [u8], bytes: &[u8]) {
+    let len = out.len().min(bytes.len());
+    out[..len].copy_from_slice(&bytes[..len]);
 }
 
 /// XORs `stream` onto `data`, as far as both reach.
 #[inline(never)]
 pub(crate) fn xor(data: &mut [u8], stream: &[u8]) {
     let len = data.len().min(stream.len());
-    let (words, rest) = data[..len].as_chunks_mut::<4>();
-    let (masks, mask_rest) = stream[..len].as_chunks::<4>();
-    for (word, mask) in words.iter_mut().zip(masks) {
+    let (data, stream) = (&mut data[..len], &stream[..len]);
+    for (word, mask) in data.as_chunks_mut().0.iter_mut().zip(stream.as_chunks().0) {
         keep_loop_rolled();
         *word = (u32::from_ne_bytes(*word) ^ u32::from_ne_bytes(*mask)).to_ne_bytes();
     }
-    rest.iter_mut().zip(mask_rest).for_each(|(byte, mask)| *byte ^= mask);
+    for at in unknown(len / 4 * 4)..len {
+        keep_loop_rolled();
+        data[at] ^= stream[at];
+    }
 }
 
-/// Zeroes words, sixteen at a time while it can, which takes little more than a cycle each.
 #[inline(never)]
 pub(crate) fn wipe_words(words: &mut [u32]) {
-    let (blocks, rest) = words.as_chunks_mut::<16>();
-    for block in blocks {
-        keep_loop_rolled();
-        block.iter_mut().for_each(Zeroize::zeroize);
-    }
-    for word in rest {
-        keep_loop_rolled();
-        word.zeroize();
-    }
+    words.zeroize();
 }
 
 /// The target's count, of those for the Cortex-M4, the Cortex-M33, the Cortex-M0+ and RV32. Any

@@ -1,7 +1,8 @@
 //! AES-CMAC (RFC 4493).
 
 use crate::buffers::{per_core, wiping_stack, xor};
-use crate::kernels::{BlockCipher, Blocks, aes};
+use crate::kernels::Blocks;
+use crate::kernels::aes::{self, BlockCipher};
 
 /// The stack that a CMAC uses.
 const STACK_WORDS: usize = per_core([208, 216, 240, 224]);
@@ -11,7 +12,8 @@ pub(crate) struct Chain<'a> {
     cipher: &'a BlockCipher<'a>,
     /// The first is the chain's. The second is free for whoever wants it encrypted too.
     pub blocks: Blocks,
-    filled: usize,
+    /// Bytes of the first that are absorbed.
+    pub filled: usize,
 }
 
 impl<'a> Chain<'a> {
@@ -23,7 +25,7 @@ impl<'a> Chain<'a> {
     pub fn absorb(&mut self, mut bytes: &[u8]) {
         while !bytes.is_empty() {
             if self.filled >= 16 {
-                (self.cipher)(&mut self.blocks);
+                self.cipher.encrypt(&mut self.blocks);
                 self.filled = 0;
             }
             let space = self.blocks.0[0].get_mut(self.filled..).unwrap_or_default();
@@ -47,14 +49,14 @@ pub fn aes_cmac(key: &[u8; 16], pieces: &[&[u8]], out: &mut [u8; 16]) {
             let mut chain = Chain::new(cipher);
             pieces.iter().for_each(|piece| chain.absorb(piece));
             let mut zeros = Blocks::default();
-            cipher(&mut zeros);
+            cipher.encrypt(&mut zeros);
             let mut subkey = double(u128::from_be_bytes(zeros.0[0]));
             if chain.filled < 16 {
                 chain.absorb(&[0x80]);
                 subkey = double(subkey);
             }
             xor(&mut chain.blocks.0[0], &subkey.to_be_bytes());
-            cipher(&mut chain.blocks);
+            cipher.encrypt(&mut chain.blocks);
             *out = chain.blocks.0[0];
         });
     });

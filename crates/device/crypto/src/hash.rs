@@ -2,15 +2,17 @@
 //!
 //! Protocols hash through here alone, so that an image holds one copy of the code.
 
+use core::mem::ManuallyDrop;
+
 use bytemuck::must_cast_mut;
 
 use crate::buffers::{per_core, wipe_words, wiping_stack, xor};
-use crate::kernels::keep_loop_rolled;
 use crate::kernels::sha256::compress;
+use crate::kernels::{keep_loop_rolled, rolled};
 use crate::table::root_fraction;
 
 /// The stack that an HMAC uses.
-pub(crate) const HMAC_STACK_WORDS: usize = per_core([216, 216, 232, 216]);
+pub(crate) const HMAC_STACK_WORDS: usize = per_core([160, 168, 232, 216]);
 
 /// The length of a SHA-256 or HMAC-SHA-256 output.
 pub const SHA256_LEN: usize = 32;
@@ -70,11 +72,21 @@ impl Sha256 {
         }
         block[BLOCK_LEN - 8..].copy_from_slice(&(self.len << 3).to_be_bytes());
         compress(&mut self.state, block);
-        for (bytes, word) in out.as_chunks_mut().0.iter_mut().zip(&self.state) {
-            keep_loop_rolled();
-            *bytes = word.to_be_bytes();
+        for at in rolled(self.state.len()) {
+            out.as_chunks_mut().0[at] = self.state[at].to_be_bytes();
         }
+        self.restart();
+    }
+
+    #[inline(never)]
+    fn restart(&mut self) {
         self.resume(&INITIAL_STATE, 0);
+    }
+
+    /// One that serves once it is [restarted](Self::restart). Zeros take the least code to make.
+    #[inline(always)]
+    const fn blank() -> Self {
+        Self { state: [0; _], block: [0; _], len: 0 }
     }
 
     /// The state after the last whole block.
@@ -89,7 +101,7 @@ impl Sha256 {
     }
 
     #[inline(never)]
-    fn update_all(&mut self, pieces: &[&[u8]]) {
+    pub(crate) fn update_all(&mut self, pieces: &[&[u8]]) {
         for piece in pieces {
             keep_loop_rolled();
             self.update(piece);
@@ -114,7 +126,8 @@ impl Drop for Sha256 {
 /// SHA-256 of the concatenation of `pieces`.
 #[inline(never)]
 pub fn sha256(pieces: &[&[u8]], out: &mut [u8; SHA256_LEN]) {
-    let mut hash = Sha256::new();
+    let mut hash = Sha256::blank();
+    hash.restart();
     hash.update_all(pieces);
     hash.finish(out);
 }
@@ -127,50 +140,53 @@ pub fn sha256_of_secret(pieces: &[&[u8]], out: &mut [u8; SHA256_LEN]) {
 
 /// HMAC under one key. It does not wipe itself: it lies on stack that is wiped afterwards.
 pub(crate) struct HmacSha256 {
-    hash: Sha256,
+    hash: ManuallyDrop<Sha256>,
     /// The states after the inner and the outer padded key.
     keyed: [State; 2],
 }
 
 impl HmacSha256 {
     #[inline(always)]
-    pub fn empty() -> Self {
-        Self { hash: Sha256::new(), keyed: [INITIAL_STATE; 2] }
+    pub const fn empty() -> Self {
+        Self { hash: ManuallyDrop::new(Sha256::blank()), keyed: [[0; _]; 2] }
     }
 
     /// Once, on an [`empty`](Self::empty) one.
     #[inline(never)]
     pub fn set_key(&mut self, key: &[u8]) {
-        let mut digest = [0; SHA256_LEN];
+        let (hash, digest) = (&mut *self.hash, &mut [0; SHA256_LEN]);
+        hash.restart();
         let key = if key.len() > BLOCK_LEN {
-            self.hash.update(key);
-            self.hash.finish(&mut digest);
-            &digest
+            hash.update(key);
+            hash.finish(digest);
+            digest
         } else {
             key
         };
-        for (state, pad) in self.keyed.iter_mut().zip([0x3636_3636, 0x5c5c_5c5c]) {
-            // Plain filling would link `memset`.
-            self.hash.block.fill(core::hint::black_box(pad));
-            let block: &mut [u8; BLOCK_LEN] = must_cast_mut(&mut self.hash.block);
+        for which in rolled(self.keyed.len()) {
+            let pad = if which == 0 { 0x3636_3636 } else { 0x5c5c_5c5c };
+            rolled(hash.block.len()).for_each(|at| hash.block[at] = pad);
+            let block: &mut [u8; BLOCK_LEN] = must_cast_mut(&mut hash.block);
             xor(block, key);
-            compress(state, block);
+            self.keyed[which] = INITIAL_STATE;
+            compress(&mut self.keyed[which], block);
         }
     }
 
-    /// The HMAC of the concatenation of all pieces of all `parts`.
+    /// Starts a message, whose pieces go to the hash that this returns.
+    #[inline(always)]
+    pub fn start(&mut self) -> &mut Sha256 {
+        self.hash.resume(&self.keyed[0], BLOCK_LEN);
+        &mut self.hash
+    }
+
+    /// Writes the HMAC of that message.
     #[inline(never)]
-    pub fn tag(&mut self, parts: &[&[&[u8]]], out: &mut [u8; SHA256_LEN]) {
-        let Self { hash, keyed: [inner, outer] } = self;
-        hash.resume(inner, BLOCK_LEN);
-        for pieces in parts {
-            keep_loop_rolled();
-            hash.update_all(pieces);
-        }
-        hash.finish(out);
-        hash.resume(outer, BLOCK_LEN);
-        hash.update(out);
-        hash.finish(out);
+    pub fn finish(&mut self, out: &mut [u8; SHA256_LEN]) {
+        self.hash.finish(out);
+        self.hash.resume(&self.keyed[1], BLOCK_LEN);
+        self.hash.update(out);
+        self.hash.finish(out);
     }
 }
 
@@ -178,8 +194,9 @@ impl HmacSha256 {
 #[inline(never)]
 pub fn hmac_sha256(key: &[u8], pieces: &[&[u8]], out: &mut [u8; SHA256_LEN]) {
     wiping_stack::<HMAC_STACK_WORDS, _>(|| {
-        let mut mac = HmacSha256::empty();
+        let mac = &mut HmacSha256::empty();
         mac.set_key(key);
-        mac.tag(&[pieces], out);
+        mac.start().update_all(pieces);
+        mac.finish(out);
     });
 }

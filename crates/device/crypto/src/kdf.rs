@@ -6,6 +6,7 @@ use sha2::{Digest, Sha384};
 use crate::buffers::{exact_mut, per_core, wiping_stack, xor};
 use crate::hash::{HMAC_STACK_WORDS, HmacSha256, SHA256_LEN, hmac_sha256, sha256};
 use crate::keccak::{self, CSHAKE256, SHAKE256, SHAKE256_RATE, Sponge};
+use crate::kernels::unknown;
 use crate::{Error, Secret};
 
 /// The longest output of any [`Kdf::hash`].
@@ -70,7 +71,13 @@ impl Kdf for HkdfSha256 {
         wiping_stack::<SHA256_STACK_WORDS, _>(|| {
             let mut mac = HmacSha256::empty();
             mac.set_key(key);
-            hkdf_expand_xor(info, data, |parts, out| mac.tag(parts, out))
+            hkdf_expand_xor(data, |block, previous_len, counter| {
+                let hash = mac.start();
+                hash.update(block.get(..previous_len).unwrap_or_default());
+                hash.update_all(info);
+                hash.update(&[counter]);
+                mac.finish(block);
+            })
         })
     }
 }
@@ -97,7 +104,11 @@ impl Kdf for HkdfSha384 {
     fn expand_xor(&self, key: &[u8], info: &[&[u8]], data: &mut [u8]) -> Result<(), Error> {
         wiping_stack::<SHA384_STACK_WORDS, _>(|| {
             let mac = keyed_384(key)?;
-            hkdf_expand_xor(info, data, |parts, out| tag_384(&mac, parts, out))
+            hkdf_expand_xor(data, |block: &mut [u8; 48], previous_len, counter| {
+                let previous = *block;
+                let previous = previous.get(..previous_len).unwrap_or_default();
+                tag_384(&mac, &[&[previous], info, &[&[counter]]], block);
+            })
         })
     }
 }
@@ -114,22 +125,20 @@ fn tag_384(keyed: &Hmac<Sha384>, parts: &[&[&[u8]]], out: &mut [u8; 48]) {
     hmac::digest::FixedOutput::finalize_into(mac, out.into());
 }
 
-/// `tag` is an HMAC that is keyed already, which halves the compressions of a long keystream.
+/// `next` turns a block into the one that follows: the HMAC of so many of its bytes, the info and
+/// the counter. That HMAC is keyed already, which halves the compressions of a long keystream.
 #[inline(always)]
 fn hkdf_expand_xor<const N: usize>(
-    info: &[&[u8]],
     data: &mut [u8],
-    mut tag: impl FnMut(&[&[&[u8]]], &mut [u8; N]),
+    mut next: impl FnMut(&mut [u8; N], usize, u8),
 ) -> Result<(), Error> {
     if data.len() > usize::from(u8::MAX) * N {
         return Err(Error::BufferLength);
     }
-    let (mut blocks, mut previous_len) = ([[0; N]; 2], 0);
-    let [mut previous, mut block] = blocks.each_mut();
-    for (chunk, counter) in data.chunks_mut(N).zip(1..=u8::MAX) {
-        tag(&[&[&previous[..previous_len]], info, &[&[counter]]], block);
+    let block = &mut [0; N];
+    for (done, chunk) in data.chunks_mut(N).enumerate() {
+        next(block, if unknown(done) == 0 { 0 } else { N }, done as u8 + 1);
         xor(chunk, block);
-        (previous, block, previous_len) = (block, previous, N);
     }
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! SHA-3 and SHAKE (FIPS 202), shared by ML-KEM, ML-DSA and the hybrids.
 
+use crate::buffers::copy;
 use crate::kernels::keccak::{permute, read_lanes, xor_lanes};
+use crate::kernels::unknown;
 
 /// Bytes of a SHAKE128 block.
 pub const SHAKE128_RATE: usize = 168;
@@ -37,32 +39,36 @@ impl Sponge {
     }
 
     /// Moves past as much of `len` bytes as one call of a kernel can take: whole lanes, or else
-    /// part of one. Returns the lanes, the offset in the first, and the number of bytes.
-    #[inline(always)]
-    fn advance(&mut self, len: usize) -> (&mut [u64], usize, usize) {
+    /// part of one. Returns where they start in the state, and their number.
+    #[inline(never)]
+    fn advance(&mut self, len: usize) -> (usize, usize) {
         if self.at >= self.function.rate {
             permute(&mut self.state);
             self.at = 0;
         }
-        let (at, left) = (usize::from(self.at), usize::from(self.function.rate - self.at));
-        let taken = if at % 8 == 0 && len >= 8 { left.min(len / 8 * 8) } else { 8 - at % 8 };
-        let taken = taken.min(len);
+        let at = usize::from(self.at);
+        let taken = match at % 8 == 0 && len >= 8 {
+            true => (usize::from(self.function.rate) - at).min(len / 8 * 8),
+            false => (8 - at % 8).min(len),
+        };
         self.at += taken as u8;
-        (self.state.get_mut(at / 8..).unwrap_or_default(), at % 8, taken)
+        (at, taken)
+    }
+
+    fn lanes(&mut self, at: usize) -> &mut [u64] {
+        &mut self.state[(at / 8).min(24)..]
     }
 
     #[inline(never)]
     pub fn absorb(&mut self, mut bytes: &[u8]) {
         while !bytes.is_empty() {
-            let (lanes, offset, len) = self.advance(bytes.len());
-            let (piece, rest) = bytes.split_at(len);
-            if len >= 8 {
-                xor_lanes(lanes, piece.as_chunks().0);
-            } else {
-                let lane = piece.iter().rev().fold(0, |lane, &byte| lane << 8 | u64::from(byte));
-                xor_lanes(lanes, &[(lane << (8 * offset)).to_le_bytes()]);
+            let (at, len) = self.advance(bytes.len());
+            let (Some(mut piece), lane) = (bytes.split_off(..len), &mut [0; 8]) else { return };
+            if len < 8 {
+                copy(&mut lane[at % 8..], piece);
+                piece = lane;
             }
-            bytes = rest;
+            xor_lanes(self.lanes(at), piece.as_chunks().0);
         }
     }
 
@@ -81,16 +87,13 @@ impl Sponge {
     #[inline(never)]
     pub fn squeeze(&mut self, mut out: &mut [u8]) {
         while !out.is_empty() {
-            let (lanes, offset, len) = self.advance(out.len());
-            let (piece, rest) = out.split_at_mut(len);
-            if len >= 8 {
-                read_lanes(lanes, piece.as_chunks_mut().0);
-            } else {
-                let mut lane = [[0; 8]];
-                read_lanes(lanes, &mut lane);
-                piece.iter_mut().zip(&lane[0][offset..]).for_each(|(out, byte)| *out = *byte);
+            let (at, len) = self.advance(out.len());
+            let (Some(piece), lane) = (out.split_off_mut(..len), &mut [0; 8]) else { return };
+            let whole = if unknown(len) < 8 { &mut *lane } else { &mut *piece };
+            read_lanes(self.lanes(at), whole.as_chunks_mut().0);
+            if len < 8 {
+                copy(piece, &lane[at % 8..]);
             }
-            out = rest;
         }
     }
 }

@@ -44,7 +44,7 @@ pub mod signature;
 #[cfg(feature = "slh-dsa")]
 pub mod slh_dsa;
 
-pub use buffers::{per_core, wiping_stack};
+pub use buffers::{copy, per_core, same_secrets, wiping_stack};
 pub use error::{Blame, Error};
 pub use random::{FixedBytes, Random, RandomError};
 pub use secret::Secret;

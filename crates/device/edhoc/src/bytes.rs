@@ -6,14 +6,22 @@ use core::ops::Range;
 use crate::coap::Overflow;
 
 /// Copies `bytes` into `out` at `at`, if they fit.
-#[inline(never)]
+#[inline(always)]
 pub(crate) fn put(out: &mut [u8], at: usize, bytes: &[u8]) -> Result<(), Overflow> {
-    let space = out.get_mut(at..).and_then(|rest| rest.get_mut(..bytes.len())).ok_or(Overflow)?;
-    // Built for size, `copy_from_slice` would link its panic.
-    let ((words, rest), (source, source_rest)) = (space.as_chunks_mut::<4>(), bytes.as_chunks());
-    words.iter_mut().zip(source).for_each(|(out, word)| *out = *word);
-    rest.iter_mut().zip(source_rest).for_each(|(out, byte)| *out = *byte);
+    put_first(out.get_mut(at..).ok_or(Overflow)?, bytes)
+}
+
+/// Its arguments all fit in registers.
+#[inline(never)]
+fn put_first(out: &mut [u8], bytes: &[u8]) -> Result<(), Overflow> {
+    pqair_crypto::copy(out.get_mut(..bytes.len()).ok_or(Overflow)?, bytes);
     Ok(())
+}
+
+/// That part of `buffer`, or nothing if it has no such part.
+#[inline(never)]
+pub(crate) fn part(buffer: &mut [u8], range: Range<usize>) -> &mut [u8] {
+    buffer.get_mut(range).unwrap_or_default()
 }
 
 /// `copy_within` that cannot panic, and spares a device the 1.6 KB of `memmove`.

@@ -27,43 +27,47 @@ pub(crate) fn require(condition: bool) -> Result<(), Malformed> {
     if condition { Ok(()) } else { Err(Malformed) }
 }
 
-/// The first bytes of an item: its type, and its value or length. They end where `bytes` does.
+/// The first bytes of an item: its type, and its value or length.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Head {
     bytes: [u8; 5],
-    len: u8,
+    len: HeadLen,
+}
+
+/// An enum, so that a slice of this length needs no check.
+#[derive(Clone, Copy, Default)]
+enum HeadLen {
+    #[default]
+    Absent = 0,
+    One = 1,
+    Two = 2,
+    Three = 3,
+    Five = 5,
 }
 
 impl Head {
     #[inline(never)]
     fn new(major: u8, argument: u32) -> Self {
-        let (info, len) = match argument {
-            0..24 => (argument as u8, 1),
-            24..0x100 => (24, 2),
-            0x100..0x1_0000 => (25, 3),
-            _ => (26, 5),
+        let (info, len, aligned) = match argument {
+            0..24 => (argument as u8, HeadLen::One, 0),
+            24..0x100 => (24, HeadLen::Two, argument << 24),
+            0x100..0x1_0000 => (25, HeadLen::Three, argument << 16),
+            _ => (26, HeadLen::Five, argument),
         };
-        let [a, b, c, d] = argument.to_be_bytes();
-        let mut bytes = [0, a, b, c, d];
-        bytes[5 - usize::from(len)] = major << 5 | info;
-        Self { bytes, len }
+        let [a, b, c, d] = aligned.to_be_bytes();
+        Self { bytes: [major << 5 | info, a, b, c, d], len }
     }
 
     pub fn int(value: i32) -> Self {
-        Self::signed(value < 0, value.unsigned_abs())
+        Self::new(if value < 0 { NEGATIVE } else { UNSIGNED }, (value ^ value >> 31) as u32)
     }
 
-    pub fn signed(negative: bool, magnitude: u32) -> Self {
-        let negative = negative && magnitude != 0;
-        Self::new(if negative { NEGATIVE } else { UNSIGNED }, magnitude - u32::from(negative))
+    pub fn unsigned(value: u32) -> Self {
+        Self::new(UNSIGNED, value)
     }
 
     pub fn bytes(len: usize) -> Self {
         Self::new(BYTES, len as u32)
-    }
-
-    pub fn array(len: usize) -> Self {
-        Self::new(ARRAY, len as u32)
     }
 
     /// The head of a byte string that holds all of `pieces`.
@@ -75,15 +79,15 @@ impl Head {
 impl Deref for Head {
     type Target = [u8];
 
-    #[inline(never)]
+    #[inline(always)]
     fn deref(&self) -> &[u8] {
-        self.bytes.get(5usize.wrapping_sub(self.len.into())..).unwrap_or_default()
+        self.bytes.get(..self.len as usize).unwrap_or_default()
     }
 }
 
 /// Whether `byte` is by itself an integer, from -24 to 23.
 const fn is_tiny_int(byte: u8) -> bool {
-    matches!(byte, 0x00..=0x17 | 0x20..=0x37)
+    byte & !(NEGATIVE << 5) < 24
 }
 
 /// The items of a sequence that are not read yet.
@@ -104,63 +108,63 @@ impl<'a> Reader<'a> {
         earlier.0.get(..earlier.0.len().wrapping_sub(self.0.len())).unwrap_or_default()
     }
 
-    fn next_major(&self) -> Option<u8> {
-        self.0.first().map(|first| first >> 5)
+    /// The type of the next item, or at the end a number that is none's.
+    #[inline(never)]
+    fn next_major(&self) -> u8 {
+        self.0.first().map_or(u8::MAX, |first| first >> 5)
     }
 
     pub fn at_int(&self) -> bool {
-        matches!(self.next_major(), Some(UNSIGNED | NEGATIVE))
+        matches!(self.next_major(), UNSIGNED | NEGATIVE)
     }
 
     pub fn at_bytes(&self) -> bool {
-        self.next_major() == Some(BYTES)
+        self.next_major() == BYTES
     }
 
     pub fn at_map(&self) -> bool {
-        self.next_major() == Some(MAP)
+        self.next_major() == MAP
     }
 
     fn take(&mut self, len: usize) -> Result<&'a [u8], Malformed> {
         self.0.split_off(..len).ok_or(Malformed)
     }
 
-    /// A head of definite length, in any form. An argument beyond 32 bits reads as the largest.
+    /// The argument of a head of definite length, in any form. One beyond 32 bits reads as the
+    /// largest.
     #[inline(never)]
-    fn head(&mut self) -> Result<(u8, u32), Malformed> {
-        let first = *self.0.split_off_first().ok_or(Malformed)?;
-        let argument = match first & 0x1f {
-            small @ 0..24 => small.into(),
+    fn head(&mut self) -> Result<u32, Malformed> {
+        match *self.0.split_off_first().ok_or(Malformed)? & 0x1f {
+            small @ 0..24 => Ok(small.into()),
             width @ 24..28 => {
                 let append = |high: u32, low: &u8| high.saturating_mul(256) | u32::from(*low);
-                self.take(1 << (width - 24))?.iter().fold(0, append)
+                Ok(self.take(1 << (width - 24))?.iter().fold(0, append))
             }
-            _ => return Err(Malformed),
-        };
-        Ok((first >> 5, argument))
+            _ => Err(Malformed),
+        }
     }
 
     /// The argument of a head of this type, in its shortest form.
     #[inline(never)]
     fn argument(&mut self, major: u8) -> Result<u32, Malformed> {
-        let start = *self;
-        let (found, argument) = self.head()?;
-        require(found == major && self.since(start).len() == Head::new(major, argument).len())?;
-        Ok(argument)
+        let first = self.0.first().copied();
+        let argument = self.head()?;
+        // The first byte holds both the type and the width.
+        require(first == Some(Head::new(major, argument).bytes[0])).map(|()| argument)
     }
 
     /// Whether an integer is negative, and its magnitude.
     pub fn signed(&mut self) -> Result<(bool, u32), Malformed> {
-        let negative = self.next_major() == Some(NEGATIVE);
+        let negative = self.next_major() == NEGATIVE;
         let argument = self.argument(if negative { NEGATIVE } else { UNSIGNED })?;
         Ok((negative, argument.checked_add(negative.into()).ok_or(Malformed)?))
     }
 
     #[inline(never)]
     pub fn int(&mut self) -> Result<i32, Malformed> {
-        match self.signed()? {
-            (true, magnitude) => 0i32.checked_sub_unsigned(magnitude).ok_or(Malformed),
-            (false, magnitude) => magnitude.try_into().map_err(|_| Malformed),
-        }
+        let (negative, magnitude) = self.signed()?;
+        let value = if negative { magnitude.wrapping_neg() } else { magnitude } as i32;
+        require((value < 0) == negative).map(|()| value)
     }
 
     #[inline(never)]
@@ -170,7 +174,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn text(&mut self) -> Result<&'a str, Malformed> {
-        let (TEXT, len) = self.head()? else { return Err(Malformed) };
+        let (TEXT, len) = (self.next_major(), self.head()?) else { return Err(Malformed) };
         str::from_utf8(self.take(len as usize)?).map_err(|_| Malformed)
     }
 
@@ -184,7 +188,7 @@ impl<'a> Reader<'a> {
         let (start, mut owed) = (*self, 1u32);
         // Each turn takes a byte or more, so a false count ends with the input.
         while owed != 0 {
-            let inner = match self.head()? {
+            let inner = match (self.next_major(), self.head()?) {
                 (BYTES | TEXT, len) => self.take(len as usize).map(|_| 0)?,
                 (ARRAY, len) => len,
                 (MAP, len) => len.saturating_mul(2),
@@ -207,15 +211,15 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// In the map that comes next, the value under the integer `label`.
+    /// In the map that comes next, the value under the integer `label`. It is empty if there is none.
     #[inline(never)]
-    pub fn lookup(mut self, label: i32) -> Result<Option<Self>, Malformed> {
-        let mut found = None;
+    pub fn lookup(mut self, label: i32) -> Result<Self, Malformed> {
+        let mut found = Self::default();
         for _ in 0..self.argument(MAP)? {
             let (mut key, value) = (Self(self.item()?), Self(self.item()?));
             // A label in a longer form would pass for another, and hide a duplicate.
             if key.at_int() && key.signed()? == (label < 0, label.unsigned_abs()) {
-                require(found.replace(value).is_none())?;
+                require(core::mem::replace(&mut found, value).is_empty())?;
             }
         }
         Ok(found)
@@ -248,20 +252,31 @@ impl<'a> Writer<'a> {
         self
     }
 
+    #[inline(never)]
+    fn head(&mut self, major: u8, argument: u32) -> &mut Self {
+        self.raw(&Head::new(major, argument))
+    }
+
     pub fn int(&mut self, value: i32) -> &mut Self {
         self.raw(&Head::int(value))
     }
 
+    /// An integer with a range of 33 bits.
+    pub fn signed(&mut self, negative: bool, magnitude: u32) -> &mut Self {
+        let negative = negative && magnitude != 0;
+        self.head(if negative { NEGATIVE } else { UNSIGNED }, magnitude - u32::from(negative))
+    }
+
     pub fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
-        self.raw(&Head::bytes(bytes.len())).raw(bytes)
+        self.head(BYTES, bytes.len() as u32).raw(bytes)
     }
 
     pub fn text(&mut self, text: &str) -> &mut Self {
-        self.raw(&Head::new(TEXT, text.len() as u32)).raw(text.as_bytes())
+        self.head(TEXT, text.len() as u32).raw(text.as_bytes())
     }
 
     pub fn array(&mut self, len: usize) -> &mut Self {
-        self.raw(&Head::array(len))
+        self.head(ARRAY, len as u32)
     }
 
     /// A connection identifier or a `kid`, which stands alone if it reads as an integer (RFC 9528,
@@ -288,11 +303,17 @@ pub(crate) fn split(bytes: &mut [u8], at: usize) -> Result<(&mut [u8], &mut [u8]
     bytes.split_at_mut_checked(at).ok_or(Overflow)
 }
 
-/// Starts `out` with a byte string of `len` bytes. Returns its content, and its whole length.
-pub(crate) fn start_bytes(out: &mut [u8], len: usize) -> Result<(&mut [u8], usize), Overflow> {
-    let start = Writer::new(out).raw(&Head::bytes(len)).finish()?;
-    let end = start.saturating_add(len);
-    Ok((out.get_mut(start..end).ok_or(Overflow)?, end))
+/// Starts `out` with a byte string of `len` bytes, and returns its content.
+#[inline(never)]
+pub(crate) fn start_bytes(out: &mut [u8], len: usize) -> Result<&mut [u8], Overflow> {
+    let head = Head::bytes(len);
+    put(out, 0, &head)?;
+    out.get_mut(head.len()..).and_then(|rest| rest.get_mut(..len)).ok_or(Overflow)
+}
+
+/// Bytes of a byte string whose content has `len`.
+pub(crate) fn bytes_len(len: usize) -> usize {
+    Head::bytes(len).len() + len
 }
 
 #[cfg(test)]

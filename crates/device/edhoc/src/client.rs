@@ -24,6 +24,7 @@
 //! }
 //! ```
 
+mod contexts;
 mod error;
 mod event;
 mod handshake;
@@ -36,6 +37,7 @@ mod transfer;
 
 use core::ops::Range;
 
+use contexts::Contexts;
 pub use error::Error;
 use error::Fault;
 pub use event::Event;
@@ -46,14 +48,14 @@ pub use pqair_time::Work;
 use pqair_time::{Instant, StateMachine};
 pub use request::Request;
 pub use stored::SLOT_LEN;
-use transfer::{Progress, Transfer};
+use transfer::Transfer;
 
 use crate::bytes::put;
 use crate::coap::{
-    self, Code, Content, Header, Kind, Overflow, RequestId, Settings, Writer, option,
+    self, Code, Content, Header, Kind, Message, Overflow, RequestId, Settings, Writer, option,
 };
 use crate::edhoc::{ErrorMessage, Initiator, Method, Resources};
-use crate::oscore::{Context, Exchange, OptionValue};
+use crate::oscore::{Exchange, OptionValue};
 
 /// Bytes of a [`Client`]'s buffer.
 ///
@@ -113,7 +115,6 @@ enum Purpose {
 /// bytes, in which every message is built, sent from and reassembled.
 #[repr(C)] // Small fields first, where the shortest instructions reach them.
 pub struct Client<K: AsMut<[u8]>, B> {
-    working: bool,
     /// Whether the present request may still fall back on a new handshake.
     may_restart: bool,
     connected: bool,
@@ -149,8 +150,7 @@ pub struct Client<K: AsMut<[u8]>, B> {
     inner: Transfer,
     /// When the last datagram came, from which a new context's lifetime counts.
     heard: Instant,
-    /// A new context serves first, but replaces the other only once the server has used it too.
-    contexts: [Context; 2],
+    contexts: Contexts,
     initiator: Initiator<K>,
 }
 
@@ -174,10 +174,9 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
             body: 0..0,
             answer: 0..0,
             message_layer,
-            outer: Transfer::new(settings.block_size, 0),
-            inner: Transfer::new(settings.block_size, 0),
-            contexts: [Context::empty(), Context::empty()],
-            working: false,
+            outer: Transfer::NONE,
+            inner: Transfer::NONE,
+            contexts: Contexts::EMPTY,
             negotiated: None,
             heard: Instant::ZERO,
             may_restart: false,
@@ -228,7 +227,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         } else if request.registers {
             self.purpose = Purpose::Registration;
         }
-        if self.contexts.iter().any(Context::is_keyed) {
+        if self.contexts.newest().is_keyed() {
             let sent = self.start_request(0);
             self.settle(sent);
         } else {
@@ -271,6 +270,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
 
     /// Writes a datagram that is due at `now`, if one is, and returns its length. `out` needs
     /// [`Settings::datagram_len`] bytes.
+    #[inline(never)]
     pub fn poll_transmit(&mut self, now: Instant, out: &mut [u8]) -> Option<usize> {
         let written = match self.message_layer.poll(&self.settings, now) {
             Poll::Nothing => return None,
@@ -330,17 +330,20 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
     }
 
     /// Takes a datagram from the server's address. This does no slow work.
+    #[inline(never)]
     pub fn receive(&mut self, datagram: &[u8], now: Instant) {
         self.heard = now;
-        if let Some(response) = self.message_layer.receive(datagram, &self.settings, now) {
-            let handled = response.and_then(|response| self.take_part(&response));
-            self.settle(handled);
-        }
+        let Some(header) = Header::peek(datagram) else { return };
+        let parsed = Message::parse(datagram);
+        let response =
+            self.message_layer.receive(&header, parsed.as_ref().ok(), &self.settings, now);
+        let handled = response.and_then(|it| it.map_or(Ok(()), |it| self.take_part(it)));
+        self.settle(handled);
     }
 
     fn take_part(&mut self, response: &Content<'_>) -> Result<(), Fault> {
         let before = self.outer;
-        let Progress::Part { offset, last } = self.outer.advance(response)? else {
+        let Some((offset, last)) = self.outer.advance(response)?.part() else {
             self.message_layer.send_next();
             return Ok(());
         };
@@ -422,8 +425,12 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         split_tail(self.buffer.as_mut(), self.request_len)
     }
 
-    fn send(&mut self, phase: Phase, body: Range<usize>, in_blocks: bool) {
-        self.outer = self.outer.next(self.settings.block_size, body.len(), in_blocks);
+    #[inline(never)]
+    fn send(&mut self, phase: Phase, body: Range<usize>) {
+        // A protected request has been cut into blocks already.
+        let in_blocks =
+            !matches!(phase, Phase::Aborting | Phase::AwaitingResponse { combined: false });
+        self.outer.restart(self.settings.block_size, body.len(), in_blocks);
         (self.phase, self.body, self.answer) = (phase, body, 0..0);
         self.message_layer.send_next();
     }
@@ -448,7 +455,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
     fn abandon(&mut self) {
         // A context that was just offered with our last message may never have reached the server.
         if self.is_shaking_hands() {
-            self.contexts[usize::from(!self.working)].clear();
+            self.contexts.unconfirmed().clear();
         }
         if self.request_len != 0 && self.inner.is_split() {
             self.abandoned = self.abandoned.wrapping_add(1);

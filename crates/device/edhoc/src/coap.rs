@@ -74,6 +74,8 @@ pub(crate) struct Checksum(u32);
 
 impl Checksum {
     pub(crate) const EMPTY: Self = Self(0x811c_9dc5);
+    /// Stands where there is none yet.
+    pub(crate) const NONE: Self = Self(0);
 
     #[inline(never)]
     pub(crate) fn with(self, bytes: &[u8]) -> Self {

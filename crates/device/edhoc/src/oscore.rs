@@ -76,8 +76,13 @@ impl<const N: usize> InlineBytes<N> {
 
     /// Becomes `bytes`, or empty if they are too many, and says whether they fitted.
     pub(crate) fn set(&mut self, bytes: &[u8]) -> bool {
-        *self = Self::EMPTY;
+        self.forget();
         put(&mut self.bytes, 0, bytes).inspect(|()| self.len = bytes.len() as u8).is_ok()
+    }
+
+    #[inline(always)]
+    pub(crate) fn forget(&mut self) {
+        *self = Self::EMPTY;
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {

@@ -4,7 +4,8 @@ use super::{Block, Job};
 use crate::Error;
 use crate::buffers::{per_core, xor};
 use crate::cmac::Chain;
-use crate::kernels::BlockCipher;
+use crate::kernels::aes::BlockCipher;
+use crate::kernels::unknown;
 
 /// The stack that sealing or opening uses.
 pub(super) const STACK_WORDS: usize = per_core([224, 224, 264, 232]);
@@ -12,24 +13,27 @@ pub(super) const STACK_WORDS: usize = per_core([224, 224, 264, 232]);
 /// The flag for a length field of two bytes.
 const SHORT_LENGTH: u8 = 1;
 
+/// The form of both the MAC's first block and a counter block.
+#[inline(never)]
+fn format(block: &mut Block, flags: u8, nonce: &[u8; 13], number: u16) {
+    block[0] = flags;
+    block[1..14].copy_from_slice(nonce);
+    block[14..].copy_from_slice(&number.to_be_bytes());
+}
+
 #[inline(never)]
 pub(super) fn run(
     cipher: &BlockCipher<'_>,
     nonce: &[u8; 13],
-    Job { sealing, tag_len, associated, message }: Job<'_>,
-) -> Result<Block, Error> {
-    let message_len = u16::try_from(message.len()).map_err(|_| Error::BufferLength)?;
-    let associated_len = u32::try_from(associated.len()).map_err(|_| Error::BufferLength)?;
-    let block = |flags: u8, number: u16| {
-        let mut block = [flags; 16];
-        block[1..14].copy_from_slice(nonce);
-        block[14..].copy_from_slice(&number.to_be_bytes());
-        block
-    };
+    job: &mut Job<'_>,
+) -> Result<(), Error> {
+    let message_len = u16::try_from(job.message.len()).map_err(|_| Error::BufferLength)?;
+    let associated_len = u32::try_from(job.associated.len()).map_err(|_| Error::BufferLength)?;
 
     let mut chain = Chain::new(cipher);
-    let flags = u8::from(associated_len > 0) << 6 | (tag_len as u8 / 2 - 1) << 3 | SHORT_LENGTH;
-    chain.absorb(&block(flags, message_len));
+    let flags = u8::from(associated_len > 0) << 6 | (job.tag_len() as u8 / 2 - 1) << 3;
+    format(&mut chain.blocks.0[0], flags | SHORT_LENGTH, nonce, message_len);
+    chain.filled = size_of::<Block>();
     let [a, b, c, d] = associated_len.to_be_bytes();
     let encoded_len = [0xff, 0xfe, a, b, c, d];
     chain.absorb(match associated_len {
@@ -37,27 +41,25 @@ pub(super) fn run(
         1..0xff00 => &encoded_len[4..],
         _ => &encoded_len,
     });
-    chain.absorb(associated);
+    chain.absorb(job.associated);
 
     // The last turn has no data. Its keystream, from the counter zero, hides the tag.
-    let (mut rest, mut counter) = (message, 0);
+    let (sealing, mut rest, mut counter) = (job.is_sealing().into(), &mut *job.message, 0);
     loop {
         let (chunk, later) = rest.split_at_mut(rest.len().min(16));
         counter = if chunk.is_empty() { 0 } else { counter + 1 };
-        chain.blocks.0[1] = block(SHORT_LENGTH, counter);
-        cipher(&mut chain.blocks);
+        format(&mut chain.blocks.0[1], SHORT_LENGTH, nonce, counter);
+        cipher.encrypt(&mut chain.blocks);
         let [mac, keystream] = &mut chain.blocks.0;
-        if chunk.is_empty() {
+        let len = unknown(chunk.len());
+        if len == 0 {
             xor(mac, keystream);
-            return Ok(*mac);
-        }
-        if sealing {
-            xor(mac, chunk);
+            return job.finish(mac);
         }
         xor(chunk, keystream);
-        if !sealing {
-            xor(mac, chunk);
-        }
+        xor(mac, chunk);
+        // The MAC is of the plaintext, which is the ciphertext less the keystream.
+        xor(mac, keystream.get(..len * unknown(sealing)).unwrap_or_default());
         rest = later;
     }
 }

@@ -3,10 +3,11 @@
 use ghash::GHash;
 use ghash::universal_hash::UniversalHash;
 
-use super::{Block, Job};
+use super::Job;
 use crate::Error;
 use crate::buffers::{per_core, xor};
-use crate::kernels::{BlockCipher, Blocks};
+use crate::kernels::Blocks;
+use crate::kernels::aes::BlockCipher;
 
 /// The stack that sealing or opening uses.
 pub(super) const STACK_WORDS: usize = per_core([336, 344, 416, 352]);
@@ -18,8 +19,9 @@ const MAX_MESSAGE_LEN: u64 = (1 << 36) - 32;
 pub(super) fn run(
     cipher: &BlockCipher<'_>,
     nonce: &[u8; 12],
-    Job { sealing, associated, message, .. }: Job<'_>,
-) -> Result<Block, Error> {
+    job: &mut Job<'_>,
+) -> Result<(), Error> {
+    let (sealing, associated, message) = (job.is_sealing(), job.associated, &mut *job.message);
     if message.len() as u64 > MAX_MESSAGE_LEN {
         return Err(Error::BufferLength);
     }
@@ -30,7 +32,7 @@ pub(super) fn run(
         block
     };
     let mut first = Blocks([[0; 16], block(1)]);
-    cipher(&mut first);
+    cipher.encrypt(&mut first);
     let [hash_key, mut tag] = first.0;
     let mut hash = GHash::new(&hash_key.into());
 
@@ -40,7 +42,7 @@ pub(super) fn run(
     }
     for (chunk, pair) in message.chunks_mut(32).zip(1_u32..) {
         let mut keystream = Blocks([block(2 * pair), block(2 * pair + 1)]);
-        cipher(&mut keystream);
+        cipher.encrypt(&mut keystream);
         xor(chunk, keystream.0.as_flattened());
     }
     if sealing {
@@ -49,7 +51,7 @@ pub(super) fn run(
     let bits = [associated.len(), message.len()].map(|len| (8 * len as u64).to_be_bytes());
     absorb(&mut hash, bits.as_flattened());
     xor(&mut tag, &hash.finalize());
-    Ok(tag)
+    job.finish(&tag)
 }
 
 /// Out of line, so that the multiplication is linked once.

@@ -15,7 +15,7 @@ use crate::kem::{KemId, KemInfo};
 
 pub use compact::P256CompactExchange;
 pub use curve25519::X25519Exchange;
-#[cfg(all(tuned, not(cortex_m4)))]
+#[cfg(nist)]
 pub(crate) use nist::Curve;
 pub use nist::{P192Exchange, P256Exchange};
 

@@ -73,10 +73,10 @@ macro_rules! nist_exchange {
     };
 }
 
-#[cfg(all(tuned, not(cortex_m4)))]
+#[cfg(nist)]
 nist_exchange!(P192Exchange, "P192", p192, crate::kernels::nist::p192::P192Kernels,
     stack_words: [200, 232]);
-#[cfg(any(cortex_m4, not(tuned)))]
+#[cfg(not(nist))]
 nist_exchange!(P192Exchange, "P192", p192, super::portable::Portable<::p192::NistP192>, stack_words: [696, 744]);
 #[cfg(not(tuned))]
 nist_exchange!(P256Exchange, "P256", p256, super::portable::Portable<::p256::NistP256>, stack_words: [768, 768]);

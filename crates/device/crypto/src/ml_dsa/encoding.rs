@@ -1,11 +1,11 @@
 //! Polynomials and hints as bytes (FIPS 204, section 7.1).
 
+use super::packing::{pack, repack, unpack};
 use super::params::{MAX_K, Params, Ranges};
 use super::ring::Poly;
 use super::rounding::{Decomposer, Norm};
 use crate::keccak::Sponge;
 use crate::kernels::keep_loop_rolled;
-use crate::lattice::{pack, repack, unpack};
 
 /// The bits of t that the public key leaves out.
 pub(super) const D: u32 = 13;

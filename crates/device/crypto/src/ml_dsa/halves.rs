@@ -7,11 +7,11 @@ use bytemuck::{must_cast_slice, must_cast_slice_mut};
 
 use super::encoding::{D, read_negated_t1, read_z};
 use super::matrix::stream;
+use super::packing::unpack;
 use super::params::{Params, Ranges, item};
 use super::ring::{Constant, HalfPoly, Poly, Quad, zeta};
 use crate::kernels::keep_loop_rolled;
 use crate::kernels::ml_dsa::{constant, finish_ntt, multiply_add, times};
-use crate::lattice::unpack;
 
 /// Scratch for a row of the product, and half a factor.
 pub(super) struct Halves;

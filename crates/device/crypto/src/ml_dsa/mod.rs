@@ -14,6 +14,7 @@ mod keys;
 #[cfg(not(target_os = "none"))]
 mod libcrux;
 mod matrix;
+mod packing;
 mod params;
 #[doc(hidden)]
 pub mod ring;

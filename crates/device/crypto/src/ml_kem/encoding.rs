@@ -1,11 +1,10 @@
 //! Polynomials as bytes (FIPS 203, section 4.2.1), with compression folded in.
 
 use super::params::Encoded;
-use super::ring::{Poly, Q, coefficients, coefficients_mut, fraction};
+use super::ring::{Poly, Q, coefficients, coefficients_mut, decode_pair, fraction};
 use crate::kernels::keep_loop_rolled;
 #[cfg(thumb2)]
-pub(super) use crate::kernels::ml_kem::write_compressed;
-use crate::lattice::{pack, unpack};
+pub(super) use crate::kernels::ml_kem::{add_decompressed, write_compressed};
 
 /// The fraction that leaves a number as it is.
 pub(super) const ONE: i32 = fraction(1);
@@ -29,20 +28,28 @@ fn compress(bits: usize, x: i16) -> u32 {
     ((scaled << 6) as u32).wrapping_add(1 << (31 - bits)) >> (32 - bits)
 }
 
-fn decompress<const BITS: usize>(value: u32) -> i16 {
-    ((value * Q as u32 + (1 << (BITS - 1))) >> BITS) as i16
-}
-
 /// Encodes the product with the constant whose [`fraction`] is given.
 #[inline(never)]
 pub(super) fn encode(poly: &Poly, factor: i32, out: &mut Encoded) {
-    pack::<12, _>(coefficients(poly), out, |x| reduce(x, factor));
+    for (&[first, second], out) in
+        coefficients(poly).as_chunks().0.iter().zip(out.as_chunks_mut().0)
+    {
+        keep_loop_rolled();
+        let [low, middle, high, _] =
+            (reduce(first, factor) | reduce(second, factor) << 12).to_le_bytes();
+        *out = [low, middle, high];
+    }
 }
 
 /// Leaves little-endian values up to 4095, which later multiplications reduce.
-#[inline(never)]
+#[inline(always)]
 pub(super) fn decode(bytes: &Encoded, poly: &mut Poly) {
-    unpack::<12, _>(bytes, coefficients_mut(poly), |_, value| (value as i16).to_le());
+    for (pair, &bytes) in
+        coefficients_mut(poly).as_chunks_mut().0.iter_mut().zip(bytes.as_chunks().0)
+    {
+        keep_loop_rolled();
+        *pair = decode_pair(bytes).map(|value| (value as i16).to_le());
+    }
 }
 
 /// Fills `out`, whose length says how many bits a coefficient gets. A loop for each width would be
@@ -66,25 +73,24 @@ pub(super) fn write_compressed(poly: &Poly, out: &mut [u8]) {
     }
 }
 
+/// Adds Decompress of each value, times a `sign` of 1 or -1. The length of `bytes` says how many bits
+/// a value has. A loop for each width would be a little quicker, and take half a kilobyte.
+#[cfg(not(thumb2))]
 #[inline(never)]
-pub(super) fn read_compressed<const BITS: usize>(bytes: &[u8], poly: &mut Poly) {
-    unpack::<BITS, _>(bytes, coefficients_mut(poly), |_, value| decompress::<BITS>(value));
-}
-
-#[inline(never)]
-pub(super) fn subtract_compressed<const BITS: usize>(bytes: &[u8], poly: &mut Poly) {
-    unpack::<BITS, _>(bytes, coefficients_mut(poly), |x, value| x - decompress::<BITS>(value));
-}
-
-/// Adds Decompress of each bit.
-#[inline(never)]
-pub(super) fn add_message(message: &[u8], poly: &mut Poly) {
-    // A compiler that sees a single bit may branch on it, so it is kept from seeing the mask.
-    let mask = core::hint::black_box(1);
-    for (group, &byte) in coefficients_mut(poly).as_chunks_mut::<8>().0.iter_mut().zip(message) {
-        keep_loop_rolled();
-        for (at, x) in group.iter_mut().enumerate() {
-            *x += (i16::from(byte) >> at & mask) * decompress::<1>(1);
+pub(super) fn add_decompressed(poly: &mut Poly, bytes: &[u8], sign: i32) {
+    // A compiler that sees a single bit of the message may branch on it.
+    let bits = core::hint::black_box(bytes.len() / 32).clamp(1, 11);
+    // With this rounding, a negative product gives the negative of the result.
+    let (factor, half) = (sign * Q, (1 << (bits - 1)) + (sign >> 31));
+    let (mut word, mut filled, mut bytes) = (0, 0, bytes.iter());
+    for pair in coefficients_mut(poly).as_chunks_mut::<2>().0 {
+        while filled < 2 * bits {
+            let Some(&byte) = bytes.next() else { return };
+            (word, filled) = (word | i32::from(byte) << filled, filled + 8);
+        }
+        for x in pair {
+            *x += (((word & ((1 << bits) - 1)) * factor + half) >> bits) as i16;
+            (word, filled) = (word >> bits, filled - bits);
         }
     }
 }
@@ -96,6 +102,20 @@ mod tests {
     fn check_compress<const BITS: usize>(x: i16) {
         let rounded = ((i32::from(x).rem_euclid(Q) << (BITS + 1)) + Q) / (2 * Q) % (1 << BITS);
         assert_eq!(compress(BITS, x), rounded as u32, "{x} to {BITS} bits");
+    }
+
+    #[test]
+    fn decompression_is_exact_for_every_value_and_either_sign() {
+        for (bits, sign) in [1, 4, 5, 10, 11].into_iter().flat_map(|bits| [(bits, 1), (bits, -1)]) {
+            for value in 0..1 << bits {
+                let rounded = ((value * Q + (1 << (bits - 1))) >> bits) as i16;
+                let (mut poly, mut bytes) = ([[0; 2]; 64], [0; 32 * 11]);
+                coefficients_mut(&mut poly).fill(rounded);
+                write_compressed(&poly, &mut bytes[..32 * bits]);
+                add_decompressed(&mut poly, &bytes[..32 * bits], sign);
+                assert_eq!(coefficients(&poly), &[rounded + sign as i16 * rounded; 256]);
+            }
+        }
     }
 
     #[test]

@@ -6,12 +6,12 @@ use subtle::{ConditionallySelectable, ConstantTimeEq};
 
 use super::encoding::write_compressed;
 use super::matrix::{self, Matrix};
-use super::params::{POLY_LEN, Params, PublicKey, Seed, stored};
+use super::params::{POLY_LEN, Params, PublicKey, SEED_LEN, Seed, stored};
 use super::pke::{self, Workspace};
 use super::ring::Poly;
 use crate::Error;
 use crate::keccak::{SHA3_256, SHA3_512, SHAKE256, hash};
-use crate::kernels::keep_loop_rolled;
+use crate::kernels::{keep_loop_rolled, rolled};
 
 /// G, whose two halves are two seeds.
 fn derive(pieces: &[&[u8]], seeds: &mut [Seed; 2]) {
@@ -56,7 +56,9 @@ pub(super) fn encapsulate(
     shared_secret: &mut Seed,
     scratch: &mut [u32],
 ) -> Result<(), Error> {
-    let (key, workspace) = (params.public_key(public_key)?, &mut Workspace::new(scratch)?);
+    // Borrowed where it lies, the key takes no second place on the stack.
+    let Ok(key) = &params.public_key(public_key) else { return Err(Error::BufferLength) };
+    let workspace = &mut Workspace::new(scratch)?;
     let mut seeds = Default::default();
     // The output holds the key's digest until the secret is known.
     let digest = key.hash.unwrap_or_else(|| {
@@ -64,7 +66,7 @@ pub(super) fn encapsulate(
         shared_secret
     });
     derive(&[message, digest], &mut seeds);
-    pke::encrypt(params, &key, [message, &seeds[1]], workspace, &mut |poly, len| {
+    pke::encrypt(params, key, [message, &seeds[1]], workspace, &mut |poly, len| {
         write_compressed(poly, ciphertext.split_off_mut(..len).unwrap_or_default());
     });
     *shared_secret = seeds[0];
@@ -81,21 +83,18 @@ pub(super) fn decapsulate(
     shared_secret: &mut Seed,
     scratch: &mut [u32],
 ) -> Result<(), Error> {
-    let (secret, mut key) = (params.secret_key(secret_key)?, params.public_key(public_key)?);
+    let secret = params.secret_key(secret_key)?;
+    let Ok(key) = &mut params.public_key(public_key) else { return Err(Error::BufferLength) };
     key.matrix.stored = secret.matrix;
     let workspace = &mut Workspace::new(scratch)?;
     // The output holds the message until the secret is known.
     let (message, mut seeds) = (&mut *shared_secret, Default::default());
     pke::decrypt(params, secret.s, ciphertext, workspace, message);
     derive(&[message, secret.public_key_hash], &mut seeds);
-    let difference = encrypt_again(params, &key, [message, &seeds[1]], workspace, ciphertext);
+    let difference = encrypt_again(params, key, [message, &seeds[1]], workspace, ciphertext);
     hash(SHAKE256, &[secret.z, ciphertext], shared_secret);
     let genuine = difference.ct_eq(&0);
-    // A loop of known length would be unrolled.
-    for (out, byte) in shared_secret.iter_mut().zip(core::hint::black_box(&seeds[0][..])) {
-        keep_loop_rolled();
-        out.conditional_assign(byte, genuine);
-    }
+    rolled(SEED_LEN).for_each(|at| shared_secret[at].conditional_assign(&seeds[0][at], genuine));
     Ok(())
 }
 

@@ -3,8 +3,12 @@
 use bytemuck::must_cast_slice;
 
 use super::params::{Encoded, Seed};
-use super::ring::{GAMMAS, Poly, Stored, StoredQuad};
+#[cfg(not(thumb2))]
+use super::ring::GAMMAS;
+use super::ring::{Poly, Stored, StoredQuad};
 use crate::kernels::ml_kem as kernels;
+#[cfg(thumb2)]
+use crate::kernels::ml_kem::GAMMAS;
 use crate::lattice::stream_entry;
 
 #[derive(Clone, Copy)]
@@ -19,15 +23,18 @@ impl Matrix<'_> {
     /// Adds the product of an entry and `factor`.
     #[inline(never)]
     pub fn add_product(&self, sum: &mut Poly, (row, column): (u8, u8), factor: &Encoded) {
-        let mut add = |at: usize, run: &[StoredQuad]| {
-            if let (Some(sum), Some(factor)) = (sum.get_mut(at..), factor.as_chunks().0.get(at..)) {
-                kernels::multiply_add(sum, run, factor, &GAMMAS[at..]);
-            }
-        };
         match self.stored.get(usize::from(row * self.k + column)) {
-            Some(entry) => add(0, entry),
-            None => stream(self.rho, (row, column), &mut add),
+            Some(entry) => add_product(sum, factor, 0, entry),
+            None => stream(self.rho, (row, column), |at, run| add_product(sum, factor, at, run)),
         }
+    }
+}
+
+/// Adds the product of `factor` and a `run` of coefficients that starts `at` a group of four.
+#[inline(never)]
+pub(super) fn add_product(sum: &mut Poly, factor: &Encoded, at: usize, run: &[StoredQuad]) {
+    if let (Some(sum), Some(factor)) = (sum.get_mut(at..), factor.as_chunks().0.get(at..)) {
+        kernels::multiply_add(sum, run, factor, &GAMMAS[at..]);
     }
 }
 
@@ -45,14 +52,14 @@ pub(super) fn sample(rho: &Seed, k: u8, space: &mut [u8]) {
 }
 
 pub(super) fn sample_entry(rho: &Seed, place: (u8, u8), entry: &mut Stored) {
-    stream(rho, place, &mut |at, run| {
+    stream(rho, place, |at, run| {
         entry.iter_mut().skip(at).zip(run).for_each(|(out, quad)| *out = *quad);
     });
 }
 
 /// SampleNTT, a run of coefficients at a time.
 #[inline(always)]
-fn stream(rho: &Seed, (row, column): (u8, u8), consume: &mut dyn FnMut(usize, &[StoredQuad])) {
+fn stream(rho: &Seed, (row, column): (u8, u8), mut consume: impl FnMut(usize, &[StoredQuad])) {
     stream_entry(rho, [column, row], kernels::sample_uniform, |at, run| {
         consume(at, must_cast_slice(run));
     });

@@ -1,6 +1,5 @@
 //! The parameter sets (FIPS 203, section 8) and the layout of their keys.
 
-use super::encoding::{read_compressed, subtract_compressed};
 use super::matrix::Matrix;
 use super::ring::{Poly, Stored};
 use crate::Error;
@@ -14,21 +13,14 @@ pub(super) const SEED_LEN: usize = 32;
 pub(super) type Seed = [u8; SEED_LEN];
 pub(super) type Encoded = [u8; POLY_LEN];
 
-/// How a polynomial of the ciphertext is compressed.
-#[derive(Debug)]
-pub(super) struct Part {
-    pub len: usize,
-    /// For u, overwrites the polynomial; for v, subtracts from it.
-    pub read: fn(&[u8], &mut Poly),
-}
-
 #[derive(Debug)]
 pub(super) struct Params {
     pub info: KemInfo,
     pub k: u8,
     pub eta1: u8,
-    pub u: Part,
-    pub v: Part,
+    /// Bytes of a compressed polynomial of u, and of v.
+    pub u_len: usize,
+    pub v_len: usize,
 }
 
 impl Params {
@@ -40,9 +32,7 @@ impl Params {
             ciphertext_len: 32 * (DU * k as usize + DV),
             shared_secret_len: SEED_LEN,
         };
-        let u = Part { len: 32 * DU, read: read_compressed::<DU> };
-        let v = Part { len: 32 * DV, read: subtract_compressed::<DV> };
-        Self { info, k, eta1, u, v }
+        Self { info, k, eta1, u_len: 32 * DU, v_len: 32 * DV }
     }
 
     /// Room for a polynomial and an encoded vector.
@@ -60,6 +50,7 @@ impl Params {
     }
 
     /// Reads a plain key, or one that its hash and the matrix follow.
+    #[inline(never)]
     pub fn public_key<'a>(&self, bytes: &'a [u8]) -> Result<PublicKey<'a>, Error> {
         let (bytes, rest) = plain(bytes, self.info.public_key_len, SEED_LEN + self.matrix_len())?;
         let (t, rho) = bytes.split_last_chunk().ok_or(Error::BufferLength)?;

@@ -3,16 +3,18 @@
 //! Unless a key keeps the matrix, each block of SHAKE128 is multiplied in as it is sampled. That
 //! follows Botros, Kannwischer and Schwabe (ePrint 2019/489).
 
+use core::hint::black_box;
+
 use bytemuck::{must_cast_slice, must_cast_slice_mut};
 
-use super::encoding::{ONE, add_message, decode, encode, write_compressed};
-use super::matrix::Matrix;
+use super::encoding::{ONE, add_decompressed, decode, encode, write_compressed};
+use super::matrix::{Matrix, add_product};
 use super::params::{Encoded, Params, PublicKey, Seed};
-use super::ring::{GAMMAS, PRODUCT_FACTOR, Poly, Q, Quad, fraction};
+use super::ring::{PRODUCT_FACTOR, Poly, Q, Quad, fraction};
 use crate::Error;
 use crate::keccak::{SHAKE256_RATE, seed_shake};
 use crate::kernels::keccak::{permute, read_lanes, with_block};
-use crate::kernels::ml_kem as kernels;
+use crate::kernels::{ml_kem as kernels, rolled, unknown};
 use crate::table::inverse;
 
 pub(super) const UNDO_PRODUCT_FACTOR: i32 = inverse(PRODUCT_FACTOR as i64, Q);
@@ -36,13 +38,14 @@ impl<'a> Workspace<'a> {
 /// The polynomials that PRF draws from one seed, in turn.
 struct Noise<'a> {
     seed: &'a Seed,
+    eta1: u8,
     nonce: u8,
 }
 
 impl Noise<'_> {
-    /// Adds one with η = 2 or, if there is `space` for its two blocks, with η = 3.
+    /// Adds one with η = 2. Or, given `spare` to overwrite, writes the NTT of one with η1.
     #[inline(never)]
-    fn add_next(&mut self, poly: &mut Poly, space: Option<&mut [u8; 192]>) {
+    fn draw(&mut self, poly: &mut Poly, spare: Option<&mut Encoded>) {
         #[inline(never)]
         fn add_block(state: &[u64; 25], poly: &mut Poly) {
             with_block::<[u32; 32], 128>(state, |words| {
@@ -53,26 +56,25 @@ impl Noise<'_> {
         seed_shake(&mut state, self.seed, (self.nonce.into(), 1), SHAKE256_RATE);
         self.nonce += 1;
         permute(&mut state);
-        let Some(bytes) = space else { return add_block(&state, poly) };
-        let (first, second) = bytes.as_chunks_mut().0.split_at_mut(SHAKE256_RATE / 8);
-        read_lanes(&state, first);
-        permute(&mut state);
-        read_lanes(&state, second);
-        kernels::add_noise_3(poly, bytes);
-    }
-
-    /// Overwrites `spare`.
-    #[inline(always)]
-    fn next_in_ntt_form(&mut self, eta: u8, poly: &mut Poly, spare: &mut Encoded) {
+        let Some(spare) = spare else { return add_block(&state, poly) };
         clear(poly);
-        self.add_next(poly, spare.first_chunk_mut().filter(|_| eta == 3));
+        match spare.first_chunk_mut() {
+            Some(bytes) if self.eta1 == 3 => {
+                let (first, second) = bytes.as_chunks_mut().0.split_at_mut(SHAKE256_RATE / 8);
+                read_lanes(&state, first);
+                permute(&mut state);
+                read_lanes(&state, second);
+                kernels::add_noise_3(poly, bytes);
+            }
+            _ => add_block(&state, poly),
+        }
         kernels::ntt(poly);
     }
 
     #[inline(always)]
-    fn fill_vector(&mut self, eta: u8, vector: &mut [Encoded], spare: &mut Poly) {
+    fn fill_vector(&mut self, vector: &mut [Encoded], spare: &mut Poly) {
         for encoded in vector {
-            self.next_in_ntt_form(eta, spare, encoded);
+            self.draw(spare, Some(encoded));
             encode(spare, ONE, encoded);
         }
     }
@@ -87,7 +89,7 @@ fn clear(poly: &mut Poly) {
 fn add_encoded_product(sum: &mut Poly, a: &Encoded, b: &Encoded) {
     let mut decoded: Poly = [Quad::default(); _];
     decode(a, &mut decoded);
-    kernels::multiply_add(sum, must_cast_slice(&decoded), b.as_chunks().0, &GAMMAS);
+    add_product(sum, b, 0, must_cast_slice(&decoded));
 }
 
 /// Algorithm 13, from the seeds on. Writes the encodings of s and t.
@@ -98,13 +100,14 @@ pub(super) fn generate(
     (s, t): (&mut [Encoded], &mut [Encoded]),
     Workspace { sum, .. }: Workspace<'_>,
 ) {
-    let mut noise = Noise { seed: sigma, nonce: 0 };
-    noise.fill_vector(params.eta1, s, sum);
+    let mut noise = Noise { seed: sigma, eta1: params.eta1, nonce: 0 };
+    noise.fill_vector(s, sum);
     for (row, out) in (0..).zip(t) {
-        noise.next_in_ntt_form(params.eta1, sum, out);
+        noise.draw(sum, Some(out));
         // No inverse NTT follows to take the factor out of the products, so the error gets it too.
         kernels::scale(sum, const { fraction(PRODUCT_FACTOR) });
-        for (column, factor) in (0..).zip(&*s) {
+        // The compiler would make a second loop for an empty vector.
+        for (column, factor) in (0..).zip(black_box(&*s)) {
             matrix.add_product(sum, (row, column), factor);
         }
         encode(sum, const { fraction(UNDO_PRODUCT_FACTOR) }, out);
@@ -120,24 +123,29 @@ pub(super) fn encrypt(
     Workspace { sum, rest }: &mut Workspace<'_>,
     emit: &mut dyn FnMut(&Poly, usize),
 ) {
-    let mut noise = Noise { seed: coins, nonce: 0 };
+    let mut noise = Noise { seed: coins, eta1: params.eta1, nonce: 0 };
     let vector = must_cast_slice_mut(rest).as_chunks_mut().0;
-    noise.fill_vector(params.eta1, vector, sum);
-    for row in 0..params.k {
+    noise.fill_vector(vector, sum);
+    // After each polynomial of u comes v, for which t stands in place of a column.
+    for column in rolled(usize::MAX) {
+        let is_v = || unknown(column) >= params.k.into();
         clear(sum);
-        for (column, factor) in (0..).zip(&*vector) {
-            key.matrix.add_product(sum, (column, row), factor);
+        for row in rolled(unknown(vector.len())) {
+            match (vector.get(row), key.t.get(row)) {
+                (Some(y), Some(t)) if is_v() => add_encoded_product(sum, t, y),
+                (Some(y), _) => key.matrix.add_product(sum, (row as u8, column as u8), y),
+                _ => {}
+            }
         }
         kernels::inverse_ntt(sum);
-        noise.add_next(sum, None);
-        emit(sum, params.u.len);
+        noise.draw(sum, None);
+        if is_v() {
+            break;
+        }
+        emit(sum, params.u_len);
     }
-    clear(sum);
-    key.t.iter().zip(&*vector).for_each(|(t, y)| add_encoded_product(sum, t, y));
-    kernels::inverse_ntt(sum);
-    noise.add_next(sum, None);
-    add_message(message, sum);
-    emit(sum, params.v.len);
+    add_decompressed(sum, message, 1);
+    emit(sum, params.v_len);
 }
 
 /// Algorithm 15.
@@ -152,14 +160,15 @@ pub(super) fn decrypt(
     let Some(u): Option<&mut Poly> = rest.first_chunk_mut() else { return };
     clear(sum);
     for s in s {
-        (params.u.read)(ciphertext.split_off(..params.u.len).unwrap_or_default(), u);
+        clear(u);
+        add_decompressed(u, ciphertext.split_off(..params.u_len).unwrap_or_default(), 1);
         kernels::ntt(u);
         let halves: &mut [u16; 256] = bytemuck::must_cast_mut(u);
         halves.iter_mut().for_each(|x| *x = x.to_le());
-        kernels::multiply_add(*sum, must_cast_slice(u), s.as_chunks().0, &GAMMAS);
+        add_product(sum, s, 0, must_cast_slice(u));
     }
     kernels::inverse_ntt(sum);
     // This is the negative of w, which compresses to the same bits.
-    (params.v.read)(ciphertext, sum);
+    add_decompressed(sum, ciphertext, -1);
     write_compressed(sum, message);
 }

@@ -107,7 +107,10 @@ impl Fault {
             Self::BadResponse => Error::BadResponse,
             Self::BufferTooSmall => Error::BufferTooSmall,
             Self::Oscore(error) => Error::Oscore(error),
-            Self::Edhoc(fault) => Error::Edhoc(fault.into()),
+            Self::Edhoc(fault) => {
+                Self::note(outcome, &fault.into());
+                return;
+            }
             Self::Noted => return,
         }));
     }

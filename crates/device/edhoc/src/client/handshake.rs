@@ -1,9 +1,9 @@
 //! EDHOC over CoAP in the forward flow (RFC 9528, appendix A.2).
 
 use super::{Client, Error, Event, Fault, Phase, RetrySafety, Work, split_tail};
-use crate::bytes::shift;
+use crate::bytes::{part, put, shift};
 use crate::cbor::Writer;
-use crate::coap::{Code, MESSAGE_1_PREFIX};
+use crate::coap::{Code, MESSAGE_1_PREFIX, Overflow};
 use crate::edhoc::{self, ConnectionId, Ead, ErrorMessage, Method, Observer, Received, Resources};
 
 /// `C_I`. A client has one handshake at a time, so the shortest will do. As a constant, it would
@@ -40,6 +40,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
 
     /// The same, with authorisation data for the message that this step writes. `observer` is
     /// shown what the server's messages bring, and the keys.
+    #[inline(never)]
     pub fn compute_with(
         &mut self,
         resources: &mut Resources<'_, '_>,
@@ -49,8 +50,9 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         let done = match self.pending_work() {
             None => Ok(()),
             Some(Work::WriteMessage1) => self.write_message_1(resources, ead),
-            Some(Work::ReadMessage2) => self.read_message_2(resources, observer),
-            Some(Work::ReadMessage4) => self.read_message_4(resources, observer),
+            Some(work @ (Work::ReadMessage2 | Work::ReadMessage4)) => {
+                self.read(work == Work::ReadMessage4, resources, observer)
+            }
             Some(work) => self.write_later(work == Work::WriteMessage5, resources, ead, observer),
         };
         self.settle(done);
@@ -58,7 +60,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
 
     pub(super) fn start_handshake(&mut self) {
         self.message_layer.stop();
-        self.contexts[usize::from(!self.working)].clear();
+        self.contexts.unconfirmed().clear();
         self.phase = Phase::Working(Work::WriteMessage1);
     }
 
@@ -87,25 +89,33 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         let (prefix, space) = space.split_first_mut().ok_or(Fault::BufferTooSmall)?;
         *prefix = MESSAGE_1_PREFIX;
         let len = self.initiator.write_first(resources, OWN_ID, ead, space)?;
-        self.send(Phase::AwaitingMessage2, 0..1 + len, true);
+        self.send(Phase::AwaitingMessage2, 0..1 + len);
         Ok(())
     }
 
-    fn read_message_2(
+    /// Reads message 2, or message 4.
+    fn read(
         &mut self,
+        fourth: bool,
         resources: &mut Resources<'_, '_>,
         observer: &mut dyn Observer,
     ) -> Result<(), Fault> {
-        let message = self.buffer.as_mut().get_mut(self.answer.clone()).unwrap_or_default();
-        if ErrorMessage::code_of(message).is_some() {
+        let message = part(self.buffer.as_mut(), self.answer.clone());
+        if !fourth && ErrorMessage::code_of(message).is_some() {
             let renegotiated = self.initiator.renegotiate(resources.config(), message);
             renegotiated.as_ref().map_err(|error| Fault::note(&mut self.outcome, error))?;
             self.phase = Phase::Working(Work::WriteMessage1);
             return Ok(());
         }
         self.answer = 0..0;
-        show(observer, 2, &self.initiator.read_message_2(resources, message), &mut self.outcome)?;
-        self.phase = Phase::Working(Work::WriteMessage3);
+        let mut read = self.initiator.read(fourth, resources, message);
+        self.initiator.show_peer(&mut read);
+        show(observer, if fourth { 4 } else { 2 }, &read, &mut self.outcome)?;
+        if fourth && self.initiator.method() != Some(Method::Kem) {
+            self.connected |= self.contexts.confirm();
+            return self.finish_handshake();
+        }
+        self.phase = Phase::Working(if fourth { Work::WriteMessage5 } else { Work::WriteMessage3 });
         Ok(())
     }
 
@@ -129,25 +139,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
                 return self.start_request(len);
             }
         }
-        let len = self.prefix_peer_id(len)?;
-        self.send(if fifth { Phase::AwaitingEnd } else { Phase::AwaitingMessage4 }, 0..len, true);
-        Ok(())
-    }
-
-    fn read_message_4(
-        &mut self,
-        resources: &mut Resources<'_, '_>,
-        observer: &mut dyn Observer,
-    ) -> Result<(), Fault> {
-        let message = self.buffer.as_mut().get_mut(core::mem::take(&mut self.answer));
-        let received = &self.initiator.read_message_4(resources, message.unwrap_or_default());
-        show(observer, 4, received, &mut self.outcome)?;
-        if self.initiator.method() == Some(Method::Kem) {
-            self.phase = Phase::Working(Work::WriteMessage5);
-            return Ok(());
-        }
-        self.confirm_context();
-        self.finish_handshake()
+        Ok(self.send_named(if fifth { Phase::AwaitingEnd } else { Phase::AwaitingMessage4 }, len)?)
     }
 
     /// Out of line, so that its keys do not lie on the stack under the signature's.
@@ -156,7 +148,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         let keys = self.initiator.keys();
         let session = keys.as_ref().map_err(|fault| *fault)?;
         self.negotiated = Some((session.suite_index(), session.method()));
-        let context = &mut self.contexts[usize::from(!self.working)];
+        let context = self.contexts.unconfirmed();
         context.derive_from(session)?;
         context.expires = self.heard + session.lifetime();
         observer.keyed(session);
@@ -166,7 +158,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
     fn finish_handshake(&mut self) -> Result<(), Fault> {
         self.initiator.reset();
         (self.phase, self.answer) = (Phase::Idle, 0..0);
-        match (self.request_len, self.has_new_context()) {
+        match (self.request_len, self.contexts.unconfirmed().is_keyed()) {
             (0, false) => {}
             (0, true) if !self.settings.confirm => self.outcome = Some(Event::Unconfirmed),
             _ => return self.start_request(0),
@@ -176,39 +168,42 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
 
     /// If our last message fits one block alone but not with the request, two requests cost no more round
     /// trips, and need no block-wise transfer outside OSCORE, which some servers lack.
-    fn is_worth_combining(&self, message_len: usize) -> bool {
+    fn is_worth_combining(&mut self, message_len: usize) -> bool {
         // After a refusal to resume, which anyone can forge, the request must still be unsent.
         if self.retry_safety == RetrySafety::Unsent && self.initiator.can_fall_back() {
             return false;
         }
         let block = self.settings.block_size.bytes();
-        let tag_len = self.context().tag_len();
+        let tag_len = self.contexts.newest().tag_len();
         message_len > block || message_len + self.request_len + tag_len <= block
     }
 
-    /// Puts `C_R` before the message at the buffer's start, and returns their length.
-    fn prefix_peer_id(&mut self, len: usize) -> Result<usize, Fault> {
-        let id = self.initiator.peer_connection_id().unwrap_or_default();
-        let (space, _) = self.split_buffer();
-        shift(space, 0..len, Writer::measure(|writer| _ = writer.identifier(id.as_bytes())))?;
-        Ok(Writer::new(space).identifier(id.as_bytes()).finish()? + len)
+    /// Puts `C_R` before the message at the buffer's start, and sends both.
+    fn send_named(&mut self, phase: Phase, len: usize) -> Result<(), Overflow> {
+        let mut encoded = [0; 1 + ConnectionId::MAX_LEN];
+        let mut writer = Writer::new(&mut encoded);
+        writer.identifier(self.initiator.peer_id().ok_or(Overflow)?.as_bytes());
+        let (id, (space, _)) = (writer.written()?, self.split_buffer());
+        shift(space, 0..len, id.len())?;
+        put(space, 0, id)?;
+        self.send(phase, 0..id.len() + len);
+        Ok(())
     }
 
     /// Tells the server why we give up, so that it can free the handshake, if we know its name.
     pub(super) fn abort(&mut self) -> Option<()> {
         let Some(Event::Failed(Error::Edhoc(error))) = &self.outcome else { return None };
-        self.initiator.peer_connection_id()?;
+        self.initiator.peer_id()?;
         let len = error.write_refusal(split_tail(self.buffer.as_mut(), self.request_len).0).ok()?;
-        let len = self.prefix_peer_id(len).ok()?;
-        self.send(Phase::Aborting, 0..len, false);
-        Some(())
+        self.send_named(Phase::Aborting, len).ok()
     }
 
     /// Acts on a whole response that OSCORE does not cover.
     pub(super) fn take_unprotected(&mut self, code: Code) -> Result<(), Fault> {
         self.message_layer.stop();
-        let message = self.buffer.as_ref().get(self.answer.clone()).unwrap_or_default();
-        match (self.phase, ErrorMessage::code_of(message)) {
+        let message = part(self.buffer.as_mut(), self.answer.clone());
+        let (refusal, is_empty) = (ErrorMessage::code_of(message), message.is_empty());
+        match (self.phase, refusal) {
             (Phase::AwaitingMessage2, refusal) if code.is_success() || refusal.is_some() => {
                 self.phase = Phase::Working(Work::ReadMessage2);
                 Ok(())
@@ -216,7 +211,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
             (_, Some(refusal)) if self.is_shaking_hands() => {
                 Err(Fault::note(&mut self.outcome, &edhoc::Error::Refused(refusal)))
             }
-            (Phase::AwaitingMessage4, None) if code.is_success() && !message.is_empty() => {
+            (Phase::AwaitingMessage4, None) if code.is_success() && !is_empty => {
                 self.phase = Phase::Working(Work::ReadMessage4);
                 Ok(())
             }

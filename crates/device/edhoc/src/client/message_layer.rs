@@ -42,12 +42,18 @@ pub(super) struct MessageLayer {
 }
 
 impl MessageLayer {
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn new(random: &mut dyn Random) -> Result<Self, RandomError> {
-        let mut seeds = [[0; 4]; 3];
-        random.fill(seeds.as_flattened_mut())?;
-        let [id, token, jitter] = seeds.map(u32::from_le_bytes);
-        let (state, id) = (State::Idle, id as u16);
+        #[inline(never)]
+        fn draw(random: &mut dyn Random, seeds: &mut [u8; 12]) -> Result<(), RandomError> {
+            random.fill(seeds)
+        }
+        let seeds = &mut [0; 12];
+        draw(random, seeds)?;
+        let word = |at: usize| {
+            u32::from_le_bytes([seeds[at], seeds[at + 1], seeds[at + 2], seeds[at + 3]])
+        };
+        let (state, id, token, jitter) = (State::Idle, word(0) as u16, word(4), word(8));
         Ok(Self { state, id, token, jitter, owed: None, acknowledged: None })
     }
 
@@ -83,8 +89,7 @@ impl MessageLayer {
     }
 
     fn header(&self) -> Header {
-        let token = Token::new(&self.token.to_be_bytes()).unwrap_or_default();
-        Header { kind: Kind::Confirmable, id: self.id, token }
+        Header { kind: Kind::Confirmable, id: self.id, token: Token::of_word(self.token) }
     }
 
     pub(super) fn poll(&mut self, settings: &Settings, now: Instant) -> Poll {
@@ -113,24 +118,23 @@ impl MessageLayer {
 
     /// The response to our request, if this is one. The request stays open until the caller moves
     /// on, since it may yet find the response forged.
-    pub(super) fn receive<'a>(
+    pub(super) fn receive<'m, 'a>(
         &mut self,
-        datagram: &'a [u8],
+        peeked: &Header,
+        parsed: Option<&'m Message<'a>>,
         settings: &Settings,
         now: Instant,
-    ) -> Option<Result<Content<'a>, Fault>> {
-        let peeked = Header::peek(datagram)?;
+    ) -> Result<Option<&'m Content<'a>>, Fault> {
         let waiting = matches!(self.state, State::Sent { .. } | State::Acknowledged { .. });
-        let parsed = Message::parse(datagram);
-        let message = parsed.as_ref().ok().filter(|_| waiting);
+        let message = parsed.filter(|_| waiting);
         let is_empty = message.is_some_and(|message| message.content.code() == Code::EMPTY);
         let response = message
             .filter(|message| message.header.token.as_bytes() == self.token.to_be_bytes())
             .map(|message| &message.content)
             .filter(|content| content.code().is_response());
         match peeked.kind {
-            Kind::Acknowledgement | Kind::Reset if peeked.id != self.id => return None,
-            Kind::Reset => return is_empty.then_some(Err(Fault::Reset)),
+            Kind::Acknowledgement | Kind::Reset if peeked.id != self.id => return Ok(None),
+            Kind::Reset => return if is_empty { Err(Fault::Reset) } else { Ok(None) },
             Kind::Acknowledgement if is_empty && matches!(self.state, State::Sent { .. }) => {
                 self.state = State::Acknowledged { deadline: now + settings.max_transmit_wait() };
             }
@@ -141,6 +145,6 @@ impl MessageLayer {
             Kind::Confirmable => self.owed = Some((Kind::Reset, peeked.id)),
             Kind::Acknowledgement | Kind::NonConfirmable => {}
         }
-        response.copied().map(Ok)
+        Ok(response)
     }
 }

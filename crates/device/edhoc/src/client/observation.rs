@@ -79,8 +79,10 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         }
         let at = datagram.len() - content.payload().len();
         let sealed = datagram.get_mut(at..).unwrap_or_default();
-        let is_ready = !self.is_busy() && self.outcome.is_none() && now < self.context().expires;
-        let opened = is_ready.then(|| self.context().open_response(&exchange, &value, sealed));
+        let is_ready =
+            !self.is_busy() && self.outcome.is_none() && now < self.contexts.newest().expires;
+        let opened =
+            is_ready.then(|| self.contexts.newest().open_response(&exchange, &value, sealed));
         if let Some(Ok(len)) = opened {
             observation.newest = number;
             self.message_layer.acknowledge(&header);
@@ -99,7 +101,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         self.request_len = written.or(Err(Fault::BufferTooSmall))?;
         let plaintext = plaintext.unwrap_or_default();
         put(split_tail(self.buffer.as_mut(), self.request_len).0, 0, plaintext)?;
-        self.inner = self.inner.next(self.settings.block_size, 0, true);
+        self.inner.restart(self.settings.block_size, 0, true);
         (self.purpose, self.response_len, self.may_restart) = (Purpose::Notification, 0, false);
         self.phase = Phase::AwaitingResponse { combined: false };
         self.take_block(0, plaintext.len())

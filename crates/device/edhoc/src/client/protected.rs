@@ -2,11 +2,10 @@
 
 use pqair_time::Instant;
 
-use super::transfer::Progress;
 use super::{Client, Event, Fault, Phase, Purpose, split_tail};
-use crate::bytes::shift;
+use crate::bytes::{part, shift};
 use crate::coap::{Code, Content, Writer, option};
-use crate::oscore::{self, Context, OptionValue};
+use crate::oscore;
 
 /// What stands in for a request, to have the server prove that it holds the keys: a GET with
 /// If-None-Match. Every server refuses it, under protection, and ours without troubling its
@@ -14,29 +13,9 @@ use crate::oscore::{self, Context, OptionValue};
 static PROBE: [u8; 2] = [Code::GET.0, (option::IF_NONE_MATCH as u8) << 4];
 
 impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
-    pub(super) fn has_new_context(&self) -> bool {
-        self.contexts[usize::from(!self.working)].is_keyed()
-    }
-
-    fn context_index(&self) -> usize {
-        usize::from(self.working ^ self.has_new_context())
-    }
-
-    pub(super) fn context(&self) -> &Context {
-        &self.contexts[self.context_index() & 1]
-    }
-
-    /// The server has shown that it holds the newest context, so the one before can go.
-    pub(super) fn confirm_context(&mut self) {
-        if self.has_new_context() {
-            self.contexts[usize::from(self.working)].clear();
-            (self.working, self.connected) = (!self.working, true);
-        }
-    }
-
     /// Wipes the context of the request in flight if the server's chain has ended, and says so.
     pub(super) fn drop_expired_context(&mut self, now: Instant) -> bool {
-        let context = &mut self.contexts[self.context_index() & 1];
+        let context = self.contexts.newest();
         let has_expired =
             matches!(self.phase, Phase::AwaitingResponse { .. }) && now >= context.expires;
         if has_expired {
@@ -48,13 +27,13 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
     /// Sends the first block, after the EDHOC message of `message_len` bytes at the buffer's start.
     pub(super) fn start_request(&mut self, message_len: usize) -> Result<(), Fault> {
         let len = Content::parse(self.split_buffer().1).map_or(0, |it| it.payload().len());
-        self.inner = self.inner.next(self.settings.block_size, len, true);
+        self.inner.restart(self.settings.block_size, len, true);
         self.response_len = 0;
         self.send_block(message_len)
     }
 
     fn send_block(&mut self, message_len: usize) -> Result<(), Fault> {
-        let context = &mut self.contexts[self.context_index() & 1];
+        let context = self.contexts.newest();
         let (space, request) = split_tail(self.buffer.as_mut(), self.request_len);
         let request = if request.is_empty() { &PROBE } else { request };
         let (request, start) = (Content::parse(request)?, self.response_len + message_len);
@@ -82,23 +61,19 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         })?;
         let combined = message_len != 0;
         self.message_len = message_len;
-        self.send(
-            Phase::AwaitingResponse { combined },
-            self.response_len..start + sealed_len,
-            combined,
-        );
+        self.send(Phase::AwaitingResponse { combined }, self.response_len..start + sealed_len);
         Ok(())
     }
 
     /// Acts on the sealed answer. Returns false, and goes on waiting, if it is not authentic.
     pub(super) fn open_response(&mut self, value: &[u8]) -> Result<bool, Fault> {
-        let (context, start) = (&self.contexts[self.context_index() & 1], self.answer.start);
-        let sealed = self.buffer.as_mut().get_mut(core::mem::take(&mut self.answer));
-        let sealed = sealed.unwrap_or_default();
-        let open = |value| context.open_response(&self.exchange, &value, sealed);
-        let Ok(len) = OptionValue::parse(value).and_then(open) else { return Ok(false) };
+        let (context, start) = (self.contexts.newest(), self.answer.start);
+        let sealed = part(self.buffer.as_mut(), core::mem::take(&mut self.answer));
+        let Ok(len) = context.open_response_with(&self.exchange, value, sealed) else {
+            return Ok(false);
+        };
         self.phase = Phase::AwaitingResponse { combined: false };
-        self.confirm_context();
+        self.connected |= self.contexts.confirm();
         if self.request_len == 0 {
             self.abandon();
             return Ok(true);
@@ -110,8 +85,10 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
     #[inline(always)]
     pub(super) fn take_block(&mut self, start: usize, end: usize) -> Result<(), Fault> {
         let buffer = self.buffer.as_mut();
-        let response = Content::parse(buffer.get(start..end).unwrap_or_default())?;
-        if let Progress::Part { offset, last } = self.inner.advance(&response)? {
+        let Ok(response) = &Content::parse(part(buffer, start..end)) else {
+            return Err(Fault::BadResponse);
+        };
+        if let Some((offset, last)) = self.inner.advance(response)?.part() {
             // The first block keeps its code and options, and the others add their payloads.
             let (from, to) = match offset {
                 0 => (start, 0),

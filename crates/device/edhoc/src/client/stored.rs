@@ -33,12 +33,12 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         config: &Config<'_>,
         now: Instant,
     ) -> Result<bool, Error> {
-        if self.is_busy() || self.contexts.iter().any(Context::is_keyed) {
+        if self.is_busy() || self.contexts.newest().is_keyed() {
             return Ok(false);
         }
         let (record, mut bytes) = (record(slot), Secret::<RECORD_LEN>::zeroed());
         let Some(len) = record.load(storage, bytes.expose_mut())? else { return Ok(false) };
-        let context = &mut self.contexts[usize::from(self.working)];
+        let context = self.contexts.confirmed();
         let mut import = || {
             let (next, rest) = bytes.expose().get(..len)?.split_first_chunk()?;
             let (owner, stored) = rest.split_first_chunk()?;
@@ -70,7 +70,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         slot: Slot,
         config: &Config<'_>,
     ) -> Result<(), Error> {
-        let context = &mut self.contexts[usize::from(self.working)];
+        let context = self.contexts.confirmed();
         let numbers = context.numbers();
         let is_ample = numbers.start + RESERVE / 2 <= numbers.end || numbers.end == SEQUENCE_END;
         if !context.is_keyed() || context.is_stored && is_ample {
@@ -82,7 +82,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
     /// Wipes the context, here and in the storage. The next request runs EDHOC.
     pub fn forget(&mut self, storage: &mut dyn Storage, slot: Slot) -> Result<(), Error> {
         self.cancel();
-        self.contexts.iter_mut().for_each(Context::clear);
+        self.contexts.both.iter_mut().for_each(Context::clear);
         record(slot).remove(storage)
     }
 }

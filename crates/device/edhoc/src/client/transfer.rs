@@ -14,14 +14,30 @@ const KNOWN_OPTIONS: &[u16] = &[option::OSCORE, option::BLOCK2, option::BLOCK1];
 pub(super) enum Progress {
     /// Send the next request; the response held nothing to keep.
     Again,
-    /// The response's payload belongs at `offset`. Unless it is the last, send the next request.
-    Part { offset: usize, last: bool },
+    /// The response's payload belongs at this offset. Send the next request.
+    Part(usize),
+    /// The same, and it is the last.
+    Last(usize),
+}
+
+impl Progress {
+    /// The offset of a payload to keep, and whether it is the last.
+    #[inline(always)]
+    pub(super) fn part(self) -> Option<(usize, bool)> {
+        match self {
+            Self::Again => None,
+            Self::Part(offset) => Some((offset, false)),
+            Self::Last(offset) => Some((offset, true)),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
+#[repr(C)] // Small fields first, where the shortest instructions reach them.
 pub(super) struct Transfer {
     size: BlockSize,
     in_blocks: bool,
+    challenges: u8,
     len: usize,
     /// Where the request's block in flight starts.
     sent: usize,
@@ -29,23 +45,29 @@ pub(super) struct Transfer {
     received: usize,
     version: Checksum,
     echo: InlineBytes<MAX_ECHO_LEN>,
-    challenges: u8,
 }
 
 impl Transfer {
-    pub(super) fn new(size: BlockSize, len: usize) -> Self {
-        let (version, echo) = (Checksum::EMPTY, InlineBytes::EMPTY);
-        Self { size, in_blocks: true, len, sent: 0, received: 0, version, echo, challenges: 0 }
-    }
+    /// Of no body.
+    pub(super) const NONE: Self = Self {
+        size: BlockSize::MIN,
+        in_blocks: false,
+        len: 0,
+        sent: 0,
+        received: 0,
+        version: Checksum::NONE,
+        echo: InlineBytes::EMPTY,
+        challenges: 0,
+    };
 
-    /// The transfer of another body. An Echo that came with the last response is still owed, unless
+    /// Turns to another body. An Echo that came with the last response is still owed, unless
     /// it was a challenge: the server would take this body for the one that it challenged.
-    pub(super) fn next(&self, size: BlockSize, len: usize, in_blocks: bool) -> Self {
-        let mut next = Self { in_blocks, echo: self.echo, ..Self::new(size, len) };
-        if self.challenges != 0 {
-            next.echo.set(&[]);
+    pub(super) fn restart(&mut self, size: BlockSize, len: usize, in_blocks: bool) {
+        (self.size, self.len, self.in_blocks) = (size, len, in_blocks);
+        (self.sent, self.received) = (0, 0);
+        if core::mem::take(&mut self.challenges) != 0 {
+            self.echo.forget();
         }
-        next
     }
 
     /// Whether the response has begun.
@@ -57,8 +79,12 @@ impl Transfer {
         self.in_blocks && self.len > self.size.bytes()
     }
 
+    #[inline(always)]
     fn block1(&self) -> Option<Block> {
-        (self.is_split() && self.received == 0).then(|| Block::at(self.sent, self.size, self.len))
+        match self.received == 0 && self.is_split() {
+            true => Some(Block::at(self.sent, self.size, self.len)),
+            false => None,
+        }
     }
 
     /// The part of the body that the next request carries.
@@ -123,7 +149,7 @@ impl Transfer {
         let Some(block) = response.block(option::BLOCK2)? else {
             // An error takes the place of whatever came before it.
             let alone = offset == 0 || !response.code().is_success();
-            return alone.then_some(Progress::Part { offset: 0, last: true }).ok_or(Malformed);
+            return alone.then_some(Progress::Last(0)).ok_or(Malformed);
         };
         let version = Checksum::EMPTY.with(response.option(option::ETAG).unwrap_or_default());
         if block.offset() != offset || !block.admits(len) || offset != 0 && version != self.version
@@ -134,6 +160,6 @@ impl Transfer {
         // A request that went whole does not count as split, however small the response's blocks.
         self.in_blocks = self.is_split();
         self.size = self.size.min(block.size);
-        Ok(Progress::Part { offset, last: !block.more })
+        Ok(if block.more { Progress::Part(offset) } else { Progress::Last(offset) })
     }
 }

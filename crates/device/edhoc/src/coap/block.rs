@@ -5,6 +5,7 @@ use super::Malformed;
 pub struct BlockSize(u8);
 
 impl BlockSize {
+    pub(crate) const MIN: Self = Self(0);
     /// 512 bytes.
     pub const DEFAULT: Self = Self(5);
     /// 1,024 bytes.
@@ -37,11 +38,13 @@ pub struct Block {
 
 impl Block {
     /// The block that starts at `offset`, a multiple of `size`, in a body of `len` bytes.
+    #[inline(always)]
     pub(crate) fn at(offset: usize, size: BlockSize, len: usize) -> Self {
         let more = len.saturating_sub(offset) > size.bytes();
         Self { number: (offset >> (4 + size.0)) as u32, more, size }
     }
 
+    #[inline(always)]
     pub(crate) fn from_value(value: u32) -> Result<Self, Malformed> {
         // Size 7 is reserved over UDP.
         if value & 7 == 7 || value >> 24 != 0 {
@@ -50,6 +53,7 @@ impl Block {
         Ok(Self { number: value >> 4, more: value & 8 != 0, size: BlockSize(value as u8 & 7) })
     }
 
+    #[inline(always)]
     pub(crate) fn value(self) -> u32 {
         self.number << 4 | u32::from(self.more) << 3 | u32::from(self.size.0)
     }

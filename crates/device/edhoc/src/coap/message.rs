@@ -29,10 +29,16 @@ pub struct Token {
 
 impl Token {
     /// These bytes, if there are no more than eight.
+    #[inline(always)]
     pub fn new(bytes: &[u8]) -> Option<Self> {
         let mut token = Self { len: bytes.len() as u8, bytes: [0; 8] };
         crate::bytes::put(&mut token.bytes, 0, bytes).ok()?;
         Some(token)
+    }
+
+    pub(crate) const fn of_word(word: u32) -> Self {
+        let [a, b, c, d] = word.to_be_bytes();
+        Self { len: 4, bytes: [a, b, c, d, 0, 0, 0, 0] }
     }
 
     /// The bytes.
@@ -158,6 +164,7 @@ impl<'a> Content<'a> {
     }
 
     /// The same for an option that is a number.
+    #[inline(never)]
     pub fn uint(&self, number: u16) -> Result<Option<u32>, Malformed> {
         match self.option(number) {
             Some(value) if value.len() > 4 => Err(Malformed),
@@ -166,8 +173,12 @@ impl<'a> Content<'a> {
     }
 
     /// The same for Block1 or Block2.
+    #[inline(always)]
     pub fn block(&self, number: u16) -> Result<Option<Block>, Malformed> {
-        self.uint(number)?.map(Block::from_value).transpose()
+        match self.uint(number)? {
+            Some(value) => Ok(Some(Block::from_value(value)?)),
+            None => Ok(None),
+        }
     }
 
     /// The payload's media type, if it is given and valid.
@@ -203,10 +214,14 @@ impl<'a> Content<'a> {
 }
 
 /// The Uri-Path options for a path (RFC 7252, section 6.4).
+#[inline(always)]
 pub(super) fn segments(path: &str) -> impl Iterator<Item = &[u8]> {
-    let path = path.as_bytes();
-    let path = path.strip_prefix(b"/").unwrap_or(path);
-    path.split(|&byte| byte == b'/').filter(move |_| !path.is_empty())
+    let ([b'/', path @ ..] | path) = path.as_bytes();
+    let mut parts = path.split(|&byte| byte == b'/');
+    if path.is_empty() {
+        parts.next();
+    }
+    parts
 }
 
 /// The options of a message, as numbers and values.

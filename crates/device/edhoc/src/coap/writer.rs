@@ -18,19 +18,27 @@ pub struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     /// Starts a datagram.
+    #[inline(always)]
     pub fn message(out: &'a mut [u8], header: &Header, code: Code) -> Self {
-        let (token, [high, low]) = (header.token.as_bytes(), header.id.to_be_bytes());
         let mut writer = Self { out, len: 0, number: 0 };
-        writer.put(&[0x40 | (header.kind as u8) << 4 | token.len() as u8, code.0, high, low]);
-        writer.put(token);
+        writer.put_header(header, code);
         writer
     }
 
+    #[inline(never)]
+    fn put_header(&mut self, header: &Header, code: Code) {
+        let (token, [high, low]) = (header.token.as_bytes(), header.id.to_be_bytes());
+        self.put(&[0x40 | (header.kind as u8) << 4 | token.len() as u8, code.0, high, low]);
+        self.put(token);
+    }
+
     /// Starts the plaintext of an OSCORE message.
+    #[inline(always)]
     pub fn content(out: &'a mut [u8], code: Code) -> Self {
-        let mut writer = Self { out, len: 0, number: 0 };
-        writer.put(&[code.0]);
-        writer
+        if let [first, ..] = out {
+            *first = code.0;
+        }
+        Self { out, len: 1, number: 0 }
     }
 
     #[inline(never)]
@@ -48,18 +56,27 @@ impl<'a> Writer<'a> {
             self.len = usize::MAX;
             return self;
         };
-        let nibble = |n: u16| if n < 269 { n.min(13) as u8 } else { 14 };
-        self.put(&[nibble(delta) << 4 | nibble(len)]);
-        for n in [delta, len] {
-            match n {
-                0..13 => {}
-                13..269 => self.put(&[(n - 13) as u8]),
-                _ => self.put(&(n - 269).to_be_bytes()),
-            }
+        let start = self.len;
+        self.put(&[0]);
+        let nibbles = self.extend(delta) << 4 | self.extend(len);
+        if let Some(first) = self.out.get_mut(start) {
+            *first = nibbles;
         }
         self.put(value);
         self.number = number;
         self
+    }
+
+    /// Adds the bytes that extend a delta or a length, and returns its nibble.
+    #[inline(never)]
+    fn extend(&mut self, n: u16) -> u8 {
+        let (nibble, rest, unused) = match n {
+            0..13 => return n as u8,
+            13..269 => (13, n - 13, 1),
+            _ => (14, n - 269, 0),
+        };
+        self.put(rest.to_be_bytes().get(unused..).unwrap_or_default());
+        nibble
     }
 
     /// Adds an option that is a number, if there is one.
@@ -71,8 +88,9 @@ impl<'a> Writer<'a> {
     }
 
     /// Adds Block1 or Block2, if there is one.
+    #[inline(always)]
     pub fn block(&mut self, number: u16, block: Option<Block>) -> &mut Self {
-        self.uint(number, block.map(Block::value))
+        if let Some(block) = block { self.uint(number, Some(block.value())) } else { self }
     }
 
     /// Adds a path, written like `/sensors/1`, without escapes.

@@ -5,9 +5,9 @@ use pqair_crypto::kem::KemInfo;
 use pqair_crypto::signature::Verifier;
 use pqair_pki::{Clock, UnixTime};
 
-use super::method::{Initiating, Responding, Steps};
+use super::method::{Responding, Steps};
 use super::{
-    Authentication, Error, Fault, Identity, KeyExchange, Method, Observer, SharedKeys, Suite, Trust,
+    Authentication, Error, Identity, KeyExchange, Method, Observer, SharedKeys, Suite, Trust,
 };
 
 /// The settings of one end. Every step of a handshake must be given the same ones.
@@ -116,14 +116,6 @@ impl<'a> Config<'a> {
         clock.map_or(end != UnixTime::NEVER, |clock| clock.has_passed(end))
     }
 
-    pub(super) fn initiating(&self, method: Method) -> Result<&'static dyn Initiating, Fault> {
-        let found = self.methods.iter().find_map(|own| match own.steps {
-            Steps::Initiator(steps) if own.method == method => Some(steps),
-            _ => None,
-        });
-        found.ok_or(Fault::NoUsableSuite)
-    }
-
     /// The method with this number, and its code.
     pub(super) fn responding(
         &self,
@@ -137,14 +129,18 @@ impl<'a> Config<'a> {
     }
 
     /// The first method with which we can begin in `suite`, either with a shared key or without.
-    pub(super) fn initiator_method(&self, suite: &Suite<'_>, shared: bool) -> Option<Method> {
-        let serves =
-            suite.is_consistent() && !matches!(suite.exchange, KeyExchange::Encapsulator(_));
-        let fits = |own: &&&Authentication| {
+    pub(super) fn initiator_method(
+        &self,
+        suite: &Suite<'_>,
+        shared: bool,
+    ) -> Option<&'a Authentication> {
+        if !suite.is_consistent() || matches!(suite.exchange, KeyExchange::Encapsulator(_)) {
+            return None;
+        }
+        self.methods.iter().copied().find(|own| {
             (own.method == Method::Psk) == shared
-                && matches!(own.steps, Steps::Initiator(steps) if serves && steps.fits(self, suite))
-        };
-        self.methods.iter().find(fits).map(|own| own.method)
+                && own.initiating().is_some_and(|steps| steps.fits(self, suite))
+        })
     }
 
     /// Whether we can answer in `suite`. A shared key fits any, so it counts only if there is

@@ -18,13 +18,17 @@ impl ConnectionId {
 
     /// Those of one byte from 0x00 to 0x17 or 0x20 to 0x37 are the shortest on the wire.
     pub fn new(identifier: &[u8]) -> Result<Self, Error> {
-        Ok(Self::copied(identifier)?)
+        let mut new = Self::default();
+        new.set(identifier)?;
+        Ok(new)
     }
 
-    pub(super) fn copied(identifier: &[u8]) -> Result<Self, Fault> {
-        let mut bytes = [0; Self::MAX_LEN];
-        crate::bytes::put(&mut bytes, 0, identifier).map_err(|_| Fault::ConnectionIdTooLong)?;
-        Ok(Self { bytes, len: identifier.len() as u8 })
+    /// Once, on an empty one.
+    pub(super) fn set(&mut self, identifier: &[u8]) -> Result<(), Fault> {
+        crate::bytes::put(&mut self.bytes, 0, identifier)
+            .map_err(|_| Fault::ConnectionIdTooLong)?;
+        self.len = identifier.len() as u8;
+        Ok(())
     }
 
     /// The identifier itself.

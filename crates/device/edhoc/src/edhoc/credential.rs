@@ -5,7 +5,7 @@ use pqair_crypto::kem::KemId;
 use pqair_crypto::signature::SignatureId;
 use pqair_pki::Certificate;
 
-use super::Error;
+use super::{Error, Suite};
 use crate::cbor::{Head, Malformed, Reader, require};
 
 /// What comes before the key in the `SubjectPublicKeyInfo` of X25519 (RFC 8410).
@@ -91,8 +91,11 @@ impl<'a> Credential<'a> {
             let mut whole = Reader(cbor);
             whole.item()?;
             whole.finish()?;
-            let map = field(field(Reader(cbor), label::CONFIRMATION)?, label::COSE_KEY)?;
-            let kid = map.lookup(label::KID)?.map(|mut kid| kid.bytes()).transpose()?;
+            let map = Reader(cbor).lookup(label::CONFIRMATION)?.lookup(label::COSE_KEY)?;
+            let kid = match map.lookup(label::KID)? {
+                Reader([]) => None,
+                mut kid => Some(kid.bytes()?),
+            };
             Ok(Self { bytes: cbor, is_certificate: false, key: read(map)?, kid, thumbprint: None })
         };
         parse().map_err(|Malformed| Error::InvalidCredential)
@@ -158,8 +161,10 @@ impl<'a> Credential<'a> {
         if let Key::Kem(kem, key) = self.key { Some((kem, key)) } else { None }
     }
 
-    pub(super) fn kem_key(&self, wanted: KemId) -> Option<&'a [u8]> {
-        self.kem().filter(|(kem, _)| *kem == wanted).map(|(_, key)| key)
+    /// Its key, if that is of the suite's KEM.
+    #[inline(never)]
+    pub(super) fn kem_key(&self, suite: &Suite<'_>) -> Option<&'a [u8]> {
+        self.kem().filter(|(kem, _)| suite.exchanges_by(*kem)).map(|(_, key)| key)
     }
 
     pub(super) fn digest(&self) -> [u8; SHA256_LEN] {
@@ -200,32 +205,28 @@ const fn is_certificate(credential: &[u8]) -> bool {
     matches!(credential, [0x30, ..])
 }
 
-fn field(map: Reader<'_>, label: i32) -> Result<Reader<'_>, Malformed> {
-    map.lookup(label)?.ok_or(Malformed)
-}
-
 fn kem_key(map: Reader<'_>) -> Result<Key<'_>, Malformed> {
-    require(field(map, label::KEY_TYPE)?.int()? == label::AKP)?;
-    let kem = KemId::from_cose_algorithm(field(map, label::ALGORITHM)?.int()?).ok_or(Malformed)?;
-    Ok(Key::Kem(kem, field(map, label::PUBLIC)?.bytes()?))
+    require(map.lookup(label::KEY_TYPE)?.int()? == label::AKP)?;
+    let kem = KemId::from_cose_algorithm(map.lookup(label::ALGORITHM)?.int()?).ok_or(Malformed)?;
+    Ok(Key::Kem(kem, map.lookup(label::PUBLIC)?.bytes()?))
 }
 
 fn any_key(map: Reader<'_>) -> Result<Key<'_>, Malformed> {
-    let key_type = field(map, label::KEY_TYPE)?.int()?;
+    let key_type = map.lookup(label::KEY_TYPE)?.int()?;
     if key_type == label::AKP {
-        let number = field(map, label::ALGORITHM)?.int()?;
+        let number = map.lookup(label::ALGORITHM)?.int()?;
         let Some(algorithm) = SignatureId::from_cose_algorithm(number) else { return kem_key(map) };
-        return Ok(Key::Signature(algorithm, field(map, label::PUBLIC)?.bytes()?));
+        return Ok(Key::Signature(algorithm, map.lookup(label::PUBLIC)?.bytes()?));
     }
-    let x = field(map, label::X)?.bytes()?;
-    let key = match (key_type, field(map, label::CURVE)?.int()?, x.len()) {
+    let x = map.lookup(label::X)?.bytes()?;
+    let key = match (key_type, map.lookup(label::CURVE)?.int()?, x.len()) {
         (label::OKP, 4, COORDINATE_LEN) => Key::X25519(x),
         (label::OKP, 6, COORDINATE_LEN) => Key::Signature(SignatureId::Ed25519, x),
         (label::EC2, 1, COORDINATE_LEN) => match map.lookup(label::Y)? {
-            None => Key::P256(0, x, &[]),
+            Reader([]) => Key::P256(0, x, &[]),
             // `false` or `true`: only the sign of Y.
-            Some(Reader([sign @ (0xf4 | 0xf5)])) => Key::P256(2 + sign % 2, x, &[]),
-            Some(mut y) => Key::P256(4, x, y.bytes()?),
+            Reader([sign @ (0xf4 | 0xf5)]) => Key::P256(2 + sign % 2, x, &[]),
+            mut y => Key::P256(4, x, y.bytes()?),
         },
         _ => return Err(Malformed),
     };

@@ -1,7 +1,7 @@
 //! External authorisation data (section 3.8).
 
 use super::Error;
-use crate::cbor::{Head, Malformed, Reader, Writer};
+use crate::cbor::{Malformed, Reader, Writer};
 
 const PADDING: u32 = 0;
 
@@ -37,7 +37,7 @@ impl<'a> Ead<'a> {
 
 pub(super) fn write(items: &[Ead<'_>], writer: &mut Writer<'_>) {
     for item in items {
-        writer.raw(&Head::signed(item.critical, item.label));
+        writer.signed(item.critical, item.label);
         if let Some(value) = item.value {
             writer.bytes(value);
         }
@@ -55,16 +55,25 @@ pub struct EadItems<'a>(Reader<'a>);
 
 impl<'a> EadItems<'a> {
     /// Checks the form of all items, and that each critical one is among the `known` labels.
+    #[inline(always)]
     pub(super) fn parse(bytes: &'a [u8], known: &[u32]) -> Result<Self, Error> {
-        let mut reader = Reader(bytes);
-        while !reader.is_empty() {
-            let item = Ead::read(&mut reader)?;
-            if item.critical && !known.contains(&item.label) {
-                return Err(Error::UnknownCriticalEad(item.label));
-            }
+        match first_unknown(Reader(bytes), known)? {
+            Some(label) => Err(Error::UnknownCriticalEad(label)),
+            None => Ok(Self(Reader(bytes))),
         }
-        Ok(Self(Reader(bytes)))
     }
+}
+
+/// The label of the first critical item that is not `known`.
+#[inline(never)]
+fn first_unknown(mut reader: Reader<'_>, known: &[u32]) -> Result<Option<u32>, Malformed> {
+    while !reader.is_empty() {
+        let item = Ead::read(&mut reader)?;
+        if item.critical && known.iter().all(|label| *label != item.label) {
+            return Ok(Some(item.label));
+        }
+    }
+    Ok(None)
 }
 
 impl<'a> Iterator for EadItems<'a> {

@@ -70,7 +70,7 @@ impl Error {
     ///
     /// [`Refused`](Self::Refused) must not be answered, and fails with `OutOfOrder`.
     pub fn write_message(&self, config: &Config<'_>, out: &mut [u8]) -> Result<usize, Self> {
-        let served = &|suite: &Suite<'_>| config.answers_in(suite);
+        let served = |suite: &Suite<'_>| config.answers_in(suite);
         if *self != Self::WrongSuite || !config.suites.iter().any(served) {
             return Ok(self.write_refusal(out)?);
         }

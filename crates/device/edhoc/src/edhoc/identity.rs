@@ -93,24 +93,29 @@ impl<'a> Identity<'a> {
 
     pub(super) fn write_reference(&self, writer: &mut Writer<'_>) -> Result<(), Fault> {
         let own = &self.credential;
-        match (self.reference, own.is_certificate()) {
-            (Reference::Kid, _) => writer.identifier(own.kid().ok_or(Fault::InvalidReference)?),
-            (Reference::Thumbprint, true) => {
-                writer.raw(ONE_PARAMETER).int(header::X5T).array(2);
-                writer.int(SHA256_64).bytes(&own.thumbprint())
+        let (label, issuers) = match (self.reference, own.is_certificate()) {
+            (Reference::Kid, _) => {
+                return own
+                    .kid()
+                    .map(|kid| _ = writer.identifier(kid))
+                    .ok_or(Fault::InvalidReference);
             }
-            (Reference::Value | Reference::Chain([]), true) => {
-                writer.raw(ONE_PARAMETER).int(header::X5CHAIN).bytes(own.bytes())
-            }
-            (Reference::Chain(issuers), true) => {
-                writer.raw(ONE_PARAMETER).int(header::X5CHAIN).array(1 + issuers.len());
-                issuers.iter().fold(writer.bytes(own.bytes()), |writer, der| writer.bytes(der))
-            }
-            (Reference::Value, false) => {
-                writer.raw(ONE_PARAMETER).int(header::KCCS).raw(own.bytes())
-            }
+            (Reference::Thumbprint, true) => (header::X5T, &[][..]),
+            (Reference::Value, true) => (header::X5CHAIN, &[][..]),
+            (Reference::Chain(issuers), true) => (header::X5CHAIN, issuers),
+            (Reference::Value, false) => (header::KCCS, &[][..]),
             (_, false) => return Err(Fault::InvalidReference),
         };
+        let writer = writer.raw(&[ONE_PARAMETER]).int(label);
+        if !issuers.is_empty() {
+            writer.array(1 + issuers.len());
+        }
+        let writer = match label {
+            header::X5T => writer.array(2).int(SHA256_64).bytes(&own.thumbprint()),
+            header::KCCS => writer.raw(own.bytes()),
+            _ => writer.bytes(own.bytes()),
+        };
+        issuers.iter().for_each(|der| _ = writer.bytes(der));
         Ok(())
     }
 }

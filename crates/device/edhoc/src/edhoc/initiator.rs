@@ -6,12 +6,12 @@ use zeroize::Zeroize;
 use super::method::Initiating;
 use super::schedule::Key;
 use super::session::Negotiated;
-use super::step::{State, Step, open_bytes};
+use super::step::{State, Step, key_pair_in, open_bytes, written_len};
 use super::{
-    Config, ConnectionId, Ead, EadItems, Error, ErrorMessage, Fault, KeyExchange, Method, Received,
-    Resources, Session, Suite, SuiteNumbers, ead,
+    Authentication, Config, ConnectionId, Ead, EadItems, Error, ErrorMessage, Fault, KeyExchange,
+    Method, Received, Resources, Session, Suite, SuiteNumbers, ead,
 };
-use crate::cbor::{Reader, Writer, split};
+use crate::cbor::{Reader, Writer};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Phase {
@@ -41,8 +41,10 @@ pub struct Initiator<K: AsMut<[u8]>> {
     /// Whether there is another method to try after a shared key, and whether its turn has come.
     can_fall_back: bool,
     fell_back: bool,
-    peer_id: Option<ConnectionId>,
+    /// The code of the method that was last chosen.
+    steps: Option<&'static dyn Initiating>,
     storage: K,
+    peer_id: Option<ConnectionId>,
     state: Option<State>,
 }
 
@@ -57,6 +59,7 @@ impl<K: AsMut<[u8]>> Initiator<K> {
             offered: (0, false),
             can_fall_back: false,
             fell_back: false,
+            steps: None,
             peer_id: None,
             state: None,
         }
@@ -81,13 +84,16 @@ impl<K: AsMut<[u8]>> Initiator<K> {
 
     /// Selects a suite and a method, and makes a key pair for it unless one is ready.
     #[inline(never)]
-    fn choose<'c>(&mut self, resources: &mut Resources<'c, '_>) -> Result<Choice<'c>, Fault> {
+    fn choose(&mut self, resources: &mut Resources<'_, '_>) -> Result<Method, Fault> {
         let Resources { config, random, scratch, .. } = resources;
         let shared = !self.fell_back && first_usable(config, true, 0).is_some();
-        let choice = first_usable(config, shared, self.negotiated).ok_or(Fault::NoUsableSuite)?;
-        if self.prepared.replace(choice.index) != Some(choice.index) {
-            let (secret_key, public_key) = key_pair_in(self.storage.as_mut(), choice.suite)?;
-            match choice.suite.exchange {
+        let (index, chosen) =
+            first_usable(config, shared, self.negotiated).ok_or(Fault::NoUsableSuite)?;
+        self.steps = chosen.initiating();
+        if self.prepared.replace(index) != Some(index) {
+            let suite = config.suites.get(index).ok_or(Fault::NoUsableSuite)?;
+            let (secret_key, public_key) = key_pair_in(self.storage.as_mut(), suite)?;
+            match suite.exchange {
                 KeyExchange::Curve(curve) => curve.generate(*random, secret_key, public_key)?,
                 KeyExchange::Decapsulator(kem) => {
                     kem.generate(*random, secret_key, public_key, scratch)?;
@@ -95,7 +101,7 @@ impl<K: AsMut<[u8]>> Initiator<K> {
                 KeyExchange::Encapsulator(_) => return Err(Fault::NoUsableSuite),
             }
         }
-        Ok(choice)
+        Ok(chosen.method)
     }
 
     /// Writes message 1 at the start of `out`, and returns its length.
@@ -109,6 +115,7 @@ impl<K: AsMut<[u8]>> Initiator<K> {
         Ok(self.write_first(resources, own_id, ead, out)?)
     }
 
+    #[inline(never)]
     pub(crate) fn write_first(
         &mut self,
         resources: &mut Resources<'_, '_>,
@@ -117,22 +124,28 @@ impl<K: AsMut<[u8]>> Initiator<K> {
         out: &mut [u8],
     ) -> Result<usize, Fault> {
         self.step(Phase::Idle, Phase::SentMessage1, |this| {
-            let Choice { index: suite_index, suite, method } = this.choose(resources)?;
+            let method = this.choose(resources)?;
             let (config, shared) = (resources.config, method == Method::Psk);
-            (this.prepared, this.offered) = (None, (suite_index, shared));
+            let suite_index = this.prepared.take().unwrap_or_default();
+            // All that we prefer go first, so that the responder sees a downgrade (section 5.2.2).
+            let Some(preferred @ [.., suite]) = config.suites.get(..suite_index + 1) else {
+                return Err(Fault::NoUsableSuite);
+            };
+            this.offered = (suite_index, shared);
             this.can_fall_back = shared && first_usable(config, false, 0).is_some();
 
             let mut writer = Writer::new(out);
-            // All that we prefer go first, so that the responder sees a downgrade (section 5.2.2).
-            let preferred = config.suites.get(..=suite_index).unwrap_or_default();
-            let usable = &|suite: &Suite<'_>| config.initiator_method(suite, shared).is_some();
+            let usable = |suite: &Suite<'_>| config.initiator_method(suite, shared).is_some();
             SuiteNumbers::write(preferred, usable, writer.int(method.number()));
             let (_, public_key) = key_pair_in(this.storage.as_mut(), suite)?;
             ead::write(ead, writer.bytes(public_key).identifier(own_id.as_bytes()));
             let message = writer.written()?;
 
             let negotiated = Negotiated::new((suite_index, suite), method, own_id, Purpose::Server);
-            this.state.insert(State::new(negotiated, suite)).schedule.start(message)?;
+            this.state
+                .get_or_insert_with(|| State::new(negotiated, suite))
+                .schedule
+                .start(message)?;
             Ok(message.len())
         })
     }
@@ -146,17 +159,55 @@ impl<K: AsMut<[u8]>> Initiator<K> {
         resources: &mut Resources<'c, '_>,
         message: &'m mut [u8],
     ) -> Result<Received<'m>, Error> {
-        self.step(Phase::SentMessage1, Phase::ReadMessage2, |this| {
-            let (steps, mut step) = steps(resources, &mut this.state, this.storage.as_mut())?;
-            let plaintext = decrypt_message_2(&mut step, open_bytes(message)?)?;
-            let mut rest = Reader(plaintext);
-            let peer_id = ConnectionId::copied(rest.identifier()?)?;
-            (step.state.negotiated.peer_id, this.peer_id) = (peer_id, Some(peer_id));
-            let received =
-                steps.read_plaintext_2(&mut step, plaintext, plaintext.len() - rest.0.len());
-            step.state.curve_secret.resize(0);
-            received
-        })
+        self.read(false, resources, message)
+    }
+
+    /// Reads message 2, or message 4 less its [credential](Self::show_peer).
+    #[inline(always)]
+    pub(crate) fn read<'m, 'c: 'm>(
+        &mut self,
+        fourth: bool,
+        resources: &mut Resources<'c, '_>,
+        message: &'m mut [u8],
+    ) -> Result<Received<'m>, Error> {
+        let (from, to) = match fourth {
+            false => (Phase::SentMessage1, Phase::ReadMessage2),
+            true => (Phase::SentMessage3, Phase::ReadMessage4),
+        };
+        self.step(from, to, |this| this.decrypt(resources, message))
+    }
+
+    #[inline(never)]
+    fn decrypt<'m, 'c: 'm>(
+        &mut self,
+        resources: &mut Resources<'c, '_>,
+        message: &'m mut [u8],
+    ) -> Result<Received<'m>, Error> {
+        let mut found = Step::new(resources, &mut self.state, self.storage.as_mut());
+        let (Some(step), Some(steps)) = (&mut found, self.steps) else {
+            return Err(Error::NoUsableSuite);
+        };
+        let content = open_bytes(message)?;
+        if self.phase == Phase::ReadMessage4 {
+            let ead = EadItems::parse(steps.read_4(step, content)?, step.config.ead_labels)?;
+            return Ok(Received::new(None, ead));
+        }
+        let parts = content.split_at_mut_checked(step.info.ciphertext_len);
+        let (g_y, plaintext) = parts.ok_or(Error::Malformed)?;
+        finish_exchange(step, g_y)?;
+        step.state.schedule.apply_keystream(plaintext)?;
+        let (mut rest, peer_id) = (Reader(plaintext), &mut step.state.negotiated.peer_id);
+        peer_id.set(rest.identifier()?)?;
+        self.peer_id = Some(*peer_id);
+        steps.read_plaintext_2(step, plaintext, plaintext.len() - rest.0.len())
+    }
+
+    /// Adds to message 4 the credential that it proves, in the method that has one.
+    #[inline(always)]
+    pub(crate) fn show_peer<'m>(&'m mut self, read: &mut Result<Received<'m>, Error>) {
+        if let (Ok(received), Some(state), Phase::ReadMessage4) = (read, &self.state, self.phase) {
+            state.retained.show_peer(state.negotiated.kem, self.storage.as_mut(), received);
+        }
     }
 
     /// Writes message 3 at the start of `out`, and returns its length.
@@ -170,6 +221,7 @@ impl<K: AsMut<[u8]>> Initiator<K> {
     }
 
     /// Writes message 3, or message 5.
+    #[inline(never)]
     pub(crate) fn write_later(
         &mut self,
         fifth: bool,
@@ -182,28 +234,28 @@ impl<K: AsMut<[u8]>> Initiator<K> {
             true => (Phase::ReadMessage4, Phase::SentMessage5),
         };
         self.step(from, to, |this| {
-            let (steps, mut step) = steps(resources, &mut this.state, this.storage.as_mut())?;
-            if fifth {
-                steps.write_5(&mut step, ead, out)
-            } else {
-                steps.write_3(&mut step, ead, out)
+            let mut found = Step::new(resources, &mut this.state, this.storage.as_mut());
+            let (Some(step), Some(steps)) = (&mut found, this.steps) else {
+                return Err(Fault::NoUsableSuite);
+            };
+            match fifth {
+                true => steps.write_5(step, ead, out)?,
+                false => steps.write_3(step, ead, out)?,
             }
+            written_len(out)
         })
     }
 
     /// Decrypts message 4 in place. That authenticates the responder in [`Method::Kem`] and
     /// [`Method::Psk`], and otherwise confirms that it has the keys.
-    pub fn read_message_4<'m>(
+    pub fn read_message_4<'m, 'c: 'm>(
         &'m mut self,
-        resources: &mut Resources<'_, '_>,
+        resources: &mut Resources<'c, '_>,
         message: &'m mut [u8],
     ) -> Result<Received<'m>, Error> {
-        let ead = self.step(Phase::SentMessage3, Phase::ReadMessage4, |this| {
-            let (steps, mut step) = steps(resources, &mut this.state, this.storage.as_mut())?;
-            EadItems::parse(steps.read_4(&mut step, open_bytes(message)?)?, step.config.ead_labels)
-        })?;
-        let storage = &*self.storage.as_mut();
-        Ok(Received::new(self.state.as_ref().and_then(|state| state.retained.peer(storage)), ead))
+        let mut read = self.read(true, resources, message);
+        self.show_peer(&mut read);
+        read
     }
 
     /// In [`Method::Kem`], writes message 5 at the start of `out`, and returns its length.
@@ -224,6 +276,7 @@ impl<K: AsMut<[u8]>> Initiator<K> {
     ///
     /// It fails with [`Error::Refused`] for an error of another kind. Each call moves down our
     /// list, so that forged errors cannot make it go round for ever.
+    #[inline(never)]
     pub fn renegotiate(&mut self, config: &Config<'_>, error_message: &[u8]) -> Result<(), Error> {
         if !matches!(self.phase, Phase::SentMessage1 | Phase::Failed) {
             return Err(Error::OutOfOrder);
@@ -263,6 +316,10 @@ impl<K: AsMut<[u8]>> Initiator<K> {
     /// `C_R`, once message 2 has been decrypted. It outlasts a failure, for the error message.
     pub const fn peer_connection_id(&self) -> Option<ConnectionId> {
         self.peer_id
+    }
+
+    pub(crate) const fn peer_id(&self) -> Option<&ConnectionId> {
+        self.peer_id.as_ref()
     }
 
     /// The keys, once our last message is written: 3, or in [`Method::Kem`] 5.
@@ -328,62 +385,41 @@ impl<K: AsMut<[u8]>> core::fmt::Debug for Initiator<K> {
     }
 }
 
-struct Choice<'c> {
-    /// The suite's place in the configuration.
-    index: usize,
-    suite: &'c Suite<'c>,
-    method: Method,
-}
-
-/// The first suite from `start` on that we can begin with, by a shared key or without.
+/// The place of the first suite from `start` on that we can begin with, by a shared key or without.
 #[inline(never)]
-fn first_usable<'c>(config: &Config<'c>, shared: bool, start: usize) -> Option<Choice<'c>> {
-    config.suites.get(start..)?.iter().zip(start..).find_map(|(suite, index)| {
-        Some(Choice { index, suite, method: config.initiator_method(suite, shared)? })
-    })
+fn first_usable<'c>(
+    config: &Config<'c>,
+    shared: bool,
+    start: usize,
+) -> Option<(usize, &'c Authentication)> {
+    let mut index = start;
+    loop {
+        match config.initiator_method(config.suites.get(index)?, shared) {
+            Some(method) => return Some((index, method)),
+            None => index += 1,
+        }
+    }
 }
 
-fn steps<'long: 'c, 'c, 's>(
-    resources: &'s mut Resources<'long, '_>,
-    state: &'s mut Option<State>,
-    storage: &'s mut [u8],
-) -> Result<(&'static dyn Initiating, Step<'c, 's>), Fault> {
-    let step = Step::new(resources, state, storage)?;
-    Ok((step.config.initiating(step.state.negotiated.method)?, step))
-}
-
-/// Finishes the key exchange, which frees the storage, and returns `PLAINTEXT_2`.
+/// Finishes the key exchange, which frees the storage for the methods that keep other things there.
 #[inline(never)]
-fn decrypt_message_2<'m>(
-    step: &mut Step<'_, '_>,
-    content: &'m mut [u8],
-) -> Result<&'m [u8], Fault> {
+fn finish_exchange(step: &mut Step<'_, '_>, g_y: &[u8]) -> Result<(), Fault> {
     let (secret_key, public_key) = key_pair_in(step.storage, step.suite)?;
-    let (info, state) = (step.suite.exchange.info(), &mut *step.state);
-    let parts = content.split_at_mut_checked(info.ciphertext_len);
-    let (g_y, text) = parts.ok_or(Fault::Malformed)?;
-    let mut g_xy = Key::zeroed(info.shared_secret_len);
+    let (state, mut g_xy) = (&mut *step.state, Key::zeroed(step.info.shared_secret_len));
+    let g_xy = g_xy.get_mut();
     match step.suite.exchange {
         KeyExchange::Curve(curve) => {
-            state.curve_secret.set(secret_key);
-            state.curve_peer.set(g_y);
-            curve.agree(secret_key, g_y, g_xy.get_mut())?;
+            pqair_crypto::copy(public_key, g_y);
+            curve.agree(secret_key, g_y, g_xy)?;
         }
         KeyExchange::Decapsulator(kem) => {
-            kem.decapsulate(secret_key, public_key, g_y, g_xy.get_mut(), step.scratch)?;
+            kem.decapsulate(secret_key, public_key, g_y, g_xy, step.scratch)?;
         }
         KeyExchange::Encapsulator(_) => return Err(Fault::NoUsableSuite),
     }
-    secret_key.zeroize();
-    state.schedule.mix_ephemeral(state.negotiated.method, g_y, g_xy.get())?;
-    state.schedule.apply_keystream(text).map(|()| &*text)
-}
-
-fn key_pair_in<'k>(
-    storage: &'k mut [u8],
-    suite: &Suite<'_>,
-) -> Result<(&'k mut [u8], &'k mut [u8]), Fault> {
-    let secret_key_len = suite.exchange.secret_key_len().ok_or(Fault::NoUsableSuite)?;
-    let (secret_key, rest) = split(storage, secret_key_len)?;
-    Ok((secret_key, split(rest, suite.exchange.info().public_key_len)?.0))
+    // Only a responder's static key needs it again.
+    if !matches!(state.negotiated.method, Method::InitiatorSigns | Method::StaticDh) {
+        secret_key.zeroize();
+    }
+    state.schedule.mix_ephemeral(state.negotiated.method, g_y, g_xy)
 }

@@ -11,7 +11,7 @@ pub(super) use retained::Retained;
 use super::schedule::label;
 use super::step::Step;
 use super::{Config, Credential, Ead, EadItems, Error, Fault, Suite, ead};
-use crate::cbor::{self, Writer};
+use crate::cbor::Writer;
 
 /// How each end authenticates (section 3.2).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -54,6 +54,11 @@ impl Authentication {
     /// The method.
     pub const fn method(&self) -> Method {
         self.method
+    }
+
+    #[inline(always)]
+    pub(super) fn initiating(&self) -> Option<&'static dyn Initiating> {
+        if let Steps::Initiator(steps) = self.steps { Some(steps) } else { None }
     }
 }
 
@@ -121,8 +126,8 @@ impl<'a> Received<'a> {
     }
 }
 
-/// What an initiator does after the ephemeral key exchange. Each `write` returns a length, and each
-/// `read` takes the content of a message's byte string.
+/// What an initiator does after the ephemeral key exchange. Each `write` starts `out` with a
+/// message's byte string, and each `read` takes the content of one.
 pub(super) trait Initiating: Sync {
     fn fits(&self, config: &Config<'_>, suite: &Suite<'_>) -> bool;
 
@@ -134,13 +139,13 @@ pub(super) trait Initiating: Sync {
         start: usize,
     ) -> Result<Received<'m>, Error>;
 
-    fn write_3(&self, step: &mut Step<'_, '_>, ead: &[Ead<'_>], out: &mut [u8]) -> Written;
+    fn write_3(&self, step: &mut Step<'_, '_>, ead: &[Ead<'_>], out: &mut [u8]) -> Done;
 
     fn read_4<'m>(&self, step: &mut Step<'_, '_>, content: &'m mut [u8]) -> Items<'m> {
-        step.state.schedule.open(label::K_4, content)
+        Ok(step.state.schedule.open(label::K_4, content)?)
     }
 
-    fn write_5(&self, _: &mut Step<'_, '_>, _: &[Ead<'_>], _: &mut [u8]) -> Written {
+    fn write_5(&self, _: &mut Step<'_, '_>, _: &[Ead<'_>], _: &mut [u8]) -> Done {
         Err(Fault::OutOfOrder)
     }
 }
@@ -167,10 +172,10 @@ pub(super) trait Responding: Sync {
         content: &'m mut [u8],
     ) -> Result<Received<'m>, Error>;
 
-    fn write_4(&self, step: &mut Step<'_, '_>, ead: &[Ead<'_>], out: &mut [u8]) -> Written {
-        let (content, len) = cbor::start_bytes(out, ead::len(ead) + step.tag_len())?;
+    fn write_4(&self, step: &mut Step<'_, '_>, ead: &[Ead<'_>], out: &mut [u8]) -> Done {
+        let content = step.start_sealed(out, ead::len(ead))?;
         ead::write(ead, &mut Writer::new(content));
-        step.state.schedule.seal(label::K_4, content).map(|()| len)
+        step.state.schedule.seal(label::K_4, content)
     }
 
     fn read_5<'m>(&self, _: &mut Step<'_, '_>, _: &'m mut [u8]) -> Items<'m> {
@@ -178,6 +183,7 @@ pub(super) trait Responding: Sync {
     }
 }
 
+type Done = Result<(), Fault>;
 type Written = Result<usize, Fault>;
 /// The authorisation data of a message, not yet read.
 type Items<'m> = Result<&'m [u8], Fault>;

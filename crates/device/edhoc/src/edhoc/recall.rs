@@ -28,7 +28,7 @@ impl<'a> CredentialId<'a> {
     /// for each.
     pub fn of_chain(certificates: &[&[u8]], space: &'a mut [u8]) -> Result<Self, Error> {
         let mut writer = Writer::new(space);
-        writer.raw(ONE_PARAMETER).int(header::X5CHAIN);
+        writer.raw(&[ONE_PARAMETER]).int(header::X5CHAIN);
         if certificates.len() != 1 {
             writer.array(certificates.len());
         }

@@ -1,5 +1,7 @@
 //! The end that sends the even messages.
 
+use pqair_crypto::Secret;
+use pqair_crypto::kdf::MAX_HASH_LEN;
 use pqair_crypto::kem::CheckedKey;
 use pqair_pki::Purpose;
 use zeroize::Zeroize;
@@ -7,7 +9,7 @@ use zeroize::Zeroize;
 use super::method::Responding;
 use super::schedule::{Key, Schedule};
 use super::session::Negotiated;
-use super::step::{State, Step, open_bytes};
+use super::step::{State, Step, key_pair_in, open_bytes, written_len};
 use super::{
     ConnectionId, Ead, EadItems, Error, Fault, KeyExchange, Method, Offer, Received, Resources,
     Session, ead,
@@ -33,6 +35,8 @@ struct KeyPair {
     public: Key,
 }
 
+type CurveKeys = Secret<{ 2 * MAX_HASH_LEN }>;
+
 /// One handshake as the responder. Its secrets are wiped on a failure and on drop.
 ///
 /// `K` is its [storage](super::room_len): an array, a borrowed slice or a `Vec`, which for methods 0
@@ -42,18 +46,21 @@ pub struct Responder<K> {
     phase: Phase,
     state: Option<State>,
     key_pair: KeyPair,
+    /// In methods 0 to 3, this stands in for the storage, which may be empty.
+    curve_keys: CurveKeys,
 }
 
 impl<K: AsMut<[u8]>> Responder<K> {
     /// A responder that has not begun.
     pub const fn new(storage: K) -> Self {
         let key_pair = KeyPair { prepared: None, secret: Key::zeroed(0), public: Key::zeroed(0) };
-        Self { storage, phase: Phase::Idle, state: None, key_pair }
+        Self { storage, phase: Phase::Idle, state: None, key_pair, curve_keys: Secret::zeroed() }
     }
 
     /// Wipes the handshake, ready for another. A [prepared](Self::prepare) key stays.
     pub fn reset(&mut self) {
         self.storage.as_mut().zeroize();
+        self.curve_keys.wipe();
         self.state = None;
         self.phase = Phase::Idle;
     }
@@ -89,19 +96,21 @@ impl<K: AsMut<[u8]>> Responder<K> {
             let negotiated = Negotiated { peer_id, ..negotiated };
             this.state.insert(State::new(negotiated, suite)).schedule.start(offer.message)?;
 
-            let (steps, mut step) = steps(resources, &mut this.state, this.storage.as_mut())?;
+            let (steps, mut step) =
+                steps(resources, &mut this.state, this.storage.as_mut(), &mut this.curve_keys)?;
             let id_len = Writer::measure(|writer| _ = writer.identifier(own_id.as_bytes()));
             let text_len = id_len + steps.own_len(step.config, suite)? + ead::len(ead);
-            let g_y_len = suite.exchange.info().ciphertext_len;
-            let (content, len) = cbor::start_bytes(out, g_y_len + text_len)?;
+            let g_y_len = step.info.ciphertext_len;
+            let content = cbor::start_bytes(out, g_y_len + text_len)?;
             let (g_y, text) = split(content, g_y_len)?;
             exchange(&mut step, &mut this.key_pair, offer.public_key, g_y)?;
 
-            let cipher = &mut Schedule::new(step.state.schedule.symmetric);
+            let cipher = &mut Schedule::new(suite.symmetric);
             step.state.schedule.fork_into(cipher);
             own_id.write(text)?;
             steps.write_plaintext_2(&mut step, ead, text, id_len)?;
-            Ok(cipher.apply_keystream(text).map(|()| len)?)
+            cipher.apply_keystream(text)?;
+            Ok(written_len(out)?)
         })
     }
 
@@ -112,10 +121,9 @@ impl<K: AsMut<[u8]>> Responder<K> {
         message: &'m mut [u8],
     ) -> Result<Received<'m>, Error> {
         self.step(Phase::SentMessage2, Phase::ReadMessage3, |this| {
-            let (steps, mut step) = steps(resources, &mut this.state, this.storage.as_mut())?;
-            let received = steps.read_3(&mut step, open_bytes(message)?);
-            step.state.curve_secret.resize(0);
-            received
+            let (steps, mut step) =
+                steps(resources, &mut this.state, this.storage.as_mut(), &mut this.curve_keys)?;
+            steps.read_3(&mut step, open_bytes(message)?)
         })
     }
 
@@ -128,8 +136,10 @@ impl<K: AsMut<[u8]>> Responder<K> {
         out: &mut [u8],
     ) -> Result<usize, Error> {
         self.step(Phase::ReadMessage3, Phase::SentMessage4, |this| {
-            let (steps, mut step) = steps(resources, &mut this.state, this.storage.as_mut())?;
-            Ok(steps.write_4(&mut step, ead, out)?)
+            let (steps, mut step) =
+                steps(resources, &mut this.state, this.storage.as_mut(), &mut this.curve_keys)?;
+            steps.write_4(&mut step, ead, out)?;
+            Ok(written_len(out)?)
         })
     }
 
@@ -143,11 +153,15 @@ impl<K: AsMut<[u8]>> Responder<K> {
             return Err(Error::OutOfOrder);
         }
         let ead = self.step(Phase::SentMessage4, Phase::ReadMessage5, |this| {
-            let (steps, mut step) = steps(resources, &mut this.state, this.storage.as_mut())?;
+            let (steps, mut step) =
+                steps(resources, &mut this.state, this.storage.as_mut(), &mut this.curve_keys)?;
             EadItems::parse(steps.read_5(&mut step, open_bytes(message)?)?, step.config.ead_labels)
         })?;
-        let storage = &*self.storage.as_mut();
-        Ok(Received::new(self.state.as_ref().and_then(|state| state.retained.peer(storage)), ead))
+        let mut received = Received::new(None, ead);
+        if let Some(state) = &self.state {
+            state.retained.show_peer(state.negotiated.kem, self.storage.as_mut(), &mut received);
+        }
+        Ok(received)
     }
 
     /// The method of the handshake that is under way.
@@ -231,8 +245,12 @@ fn steps<'long: 'c, 'c, 's>(
     resources: &'s mut Resources<'long, '_>,
     state: &'s mut Option<State>,
     storage: &'s mut [u8],
+    curve_keys: &'s mut CurveKeys,
 ) -> Result<(&'static dyn Responding, Step<'c, 's>), Error> {
-    let step = Step::new(resources, state, storage)?;
+    let keeps_claims =
+        matches!(state.as_ref().map(|it| it.negotiated.method), Some(Method::Kem | Method::Psk));
+    let storage = if keeps_claims { storage } else { curve_keys.expose_mut() };
+    let step = Step::new(resources, state, storage).ok_or(Error::NoUsableSuite)?;
     Ok((step.config.responding(step.state.negotiated.method.number())?.1, step))
 }
 
@@ -249,16 +267,20 @@ fn exchange(
     match exchange {
         KeyExchange::Curve(curve) => {
             key_pair.prepare(state.negotiated.suite_index, exchange, step.random)?;
-            state.curve_secret.set(key_pair.secret.get());
-            key_pair.secret.resize(0);
             key_pair.prepared = None;
-            put(g_y, 0, key_pair.public.get())?;
-            state.curve_peer.set(g_x);
-            curve.agree(state.curve_secret.get(), g_x, g_xy.get_mut())?;
-            // Only an initiator's static key needs it again.
-            if !matches!(state.negotiated.method, Method::ResponderSigns | Method::StaticDh) {
-                state.curve_secret.resize(0);
+            let agreed = curve.agree(key_pair.secret.get(), g_x, g_xy.get_mut());
+            if let Ok((secret_key, public_key)) = key_pair_in(step.storage, step.suite) {
+                // Our static key needs the one, and the initiator's the other.
+                if matches!(state.negotiated.method, Method::InitiatorSigns | Method::StaticDh) {
+                    pqair_crypto::copy(public_key, g_x);
+                }
+                if matches!(state.negotiated.method, Method::ResponderSigns | Method::StaticDh) {
+                    pqair_crypto::copy(secret_key, key_pair.secret.get());
+                }
             }
+            key_pair.secret.resize(0);
+            agreed?;
+            put(g_y, 0, key_pair.public.get())?;
         }
         KeyExchange::Encapsulator(kem) => {
             let key = CheckedKey::import(kem, g_x)?;

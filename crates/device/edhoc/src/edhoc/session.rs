@@ -2,13 +2,13 @@ use core::cell::Cell;
 
 use pqair_crypto::aead::Aead;
 use pqair_crypto::kdf::Kdf;
+use pqair_crypto::kem::KemId;
 use pqair_pki::{Purpose, UnixTime};
 use pqair_time::Duration;
 
 use super::acceptance::Acceptance;
-use super::schedule::{Key, derive, label};
+use super::schedule::{Prk, label};
 use super::step::State;
-use super::suite::Symmetric;
 use super::{ConnectionId, Error, Fault, Method, Suite};
 use crate::cbor::Head;
 
@@ -19,6 +19,7 @@ pub(super) struct Negotiated {
     pub suite_index: usize,
     pub suite_number: i32,
     pub method: Method,
+    pub kem: KemId,
     /// The place in the configuration of the identity that we prove.
     pub identity_index: Option<usize>,
     pub own_id: ConnectionId,
@@ -38,6 +39,7 @@ impl Negotiated {
             suite_index,
             suite_number: suite.number,
             method,
+            kem: suite.exchange.info().id,
             identity_index: None,
             own_id,
             peer_id: ConnectionId::default(),
@@ -49,8 +51,7 @@ impl Negotiated {
 
 /// The outcome of a handshake: `PRK_out`, from which the application's keys come (section 4.2).
 pub struct Session {
-    pub(super) symmetric: &'static Symmetric,
-    prk_out: Key,
+    pub(super) prk_out: Prk,
     negotiated: Negotiated,
     /// Whether this `PRK_out` has keyed an OSCORE context.
     pub(crate) has_context: Cell<bool>,
@@ -58,10 +59,10 @@ pub struct Session {
 
 impl Session {
     pub(super) fn new(State { schedule, negotiated, .. }: &State) -> Result<Self, Fault> {
-        let symmetric = schedule.symmetric;
-        let mut prk_out = Key::zeroed(symmetric.kdf.hash_len());
-        schedule.xor(label::PRK_OUT, prk_out.get_mut())?;
-        Ok(Self { symmetric, prk_out, negotiated: *negotiated, has_context: Cell::new(false) })
+        let (prk_out, has_context) = (Prk::zeroed(schedule.prk.symmetric), Cell::new(false));
+        let mut session = Self { prk_out, negotiated: *negotiated, has_context };
+        schedule.xor(label::PRK_OUT, session.prk_out.get_mut())?;
+        Ok(session)
     }
 
     /// `EDHOC_Exporter`: fills `out` with a key that belongs to this label, context and length.
@@ -77,23 +78,24 @@ impl Session {
         context: &[u8],
         out: &mut [u8],
     ) -> Result<(), Fault> {
-        let mut exporter = Key::zeroed(self.prk_out.get().len());
-        self.next_key(label::PRK_EXPORTER, &[], &mut exporter)?;
-        derive(self.symmetric.kdf, &exporter, Head::signed(false, label), &[context], out)
+        let exporter = &mut Prk::zeroed(self.prk_out.symmetric);
+        self.next_key(label::PRK_EXPORTER, &[], exporter)?;
+        out.fill(0);
+        exporter.xor(&Head::unsigned(label), &[context], out)
     }
 
     /// `EDHOC_KeyUpdate` (appendix H): replaces `PRK_out`. Both ends must give the same `context`.
     /// The session can then key one more OSCORE context.
     pub fn update(&mut self, context: &[u8]) -> Result<(), Error> {
-        let mut next = Key::zeroed(self.prk_out.get().len());
-        self.next_key(label::KEY_UPDATE, context, &mut next)?;
-        self.prk_out.set(next.get());
+        let next = &mut Prk::zeroed(self.prk_out.symmetric);
+        self.next_key(label::KEY_UPDATE, context, next)?;
+        self.prk_out.set(next);
         self.has_context.set(false);
         Ok(())
     }
 
-    fn next_key(&self, label: i32, context: &[u8], key: &mut Key) -> Result<(), Fault> {
-        derive(self.symmetric.kdf, &self.prk_out, Head::int(label), &[context], key.get_mut())
+    fn next_key(&self, label: i32, context: &[u8], zeroed: &mut Prk) -> Result<(), Fault> {
+        self.prk_out.xor(&Head::int(label), &[context], zeroed.get_mut())
     }
 
     /// The identifier that we chose: our OSCORE Recipient ID.
@@ -104,6 +106,11 @@ impl Session {
     /// The identifier that the peer chose: our OSCORE Sender ID.
     pub const fn peer_id(&self) -> ConnectionId {
         self.negotiated.peer_id
+    }
+
+    /// Both, ours first, where they lie.
+    pub(crate) const fn ids(&self) -> [&ConnectionId; 2] {
+        [&self.negotiated.own_id, &self.negotiated.peer_id]
     }
 
     /// The number of the suite.
@@ -147,17 +154,17 @@ impl Session {
 
     /// The suite's application AEAD algorithm.
     pub const fn application_aead(&self) -> &'static dyn Aead {
-        self.symmetric.application_aead
+        self.prk_out.symmetric.application_aead
     }
 
     /// The COSE number of [`application_aead`](Self::application_aead).
     pub const fn application_aead_id(&self) -> i32 {
-        self.symmetric.application_aead_id
+        self.prk_out.symmetric.application_aead_id
     }
 
     /// HKDF over the suite's application hash algorithm.
     pub const fn application_kdf(&self) -> &'static dyn Kdf {
-        self.symmetric.application_kdf
+        self.prk_out.symmetric.application_kdf
     }
 }
 

@@ -114,8 +114,8 @@ impl Resumption {
 
     /// Becomes the key that follows `session`. Both ends get the same one.
     pub fn derive_from(&mut self, session: &Session) -> Result<(), Error> {
-        self.secret.resize(session.symmetric.kdf.hash_len());
-        (self.hash, self.not_after) = (session.symmetric.hash_id, session.not_after());
+        self.secret.resize(session.prk_out.symmetric.kdf.hash_len());
+        (self.hash, self.not_after) = (session.prk_out.symmetric.hash_id, session.not_after());
         session
             .export(RESUMPTION_KEY, &[], self.secret.get_mut())
             .and_then(|()| session.export(RESUMPTION_KID, &[], &mut self.kid))

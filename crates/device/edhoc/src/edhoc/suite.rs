@@ -53,12 +53,21 @@ impl<'a> KeyExchange<'a> {
     }
 }
 
+/// Bytes of a digest. It is an enum, so that a slice of this length needs no check.
+#[derive(Clone, Copy)]
+pub(super) enum HashLen {
+    Sha256 = 32,
+    Sha384 = 48,
+    Shake256 = 64,
+}
+
 /// The symmetric half of a suite.
 pub(super) struct Symmetric {
     pub aead: &'static dyn Aead,
     pub kdf: &'static dyn Kdf,
     /// The COSE number of the hash.
     pub hash_id: i32,
+    pub hash_len: HashLen,
     /// The most that one call of the KDF yields.
     pub keystream_part_len: usize,
     pub mac_len: usize,
@@ -71,6 +80,7 @@ const SHORT_TAGS: Symmetric = Symmetric {
     aead: &Aes128Ccm8,
     kdf: &HkdfSha256,
     hash_id: -16,
+    hash_len: HashLen::Sha256,
     keystream_part_len: 255 * 32,
     mac_len: 8,
     application_aead: &Aes128Ccm8,
@@ -78,13 +88,19 @@ const SHORT_TAGS: Symmetric = Symmetric {
     application_kdf: &HkdfSha256,
 };
 const LONG_TAGS: Symmetric = Symmetric { aead: &Aes128Ccm, mac_len: 16, ..SHORT_TAGS };
-const DRAFT_1: Symmetric =
-    Symmetric { kdf: &Kmac256, hash_id: -45, keystream_part_len: usize::MAX, ..LONG_TAGS };
+const DRAFT_1: Symmetric = Symmetric {
+    kdf: &Kmac256,
+    hash_id: -45,
+    hash_len: HashLen::Shake256,
+    keystream_part_len: usize::MAX,
+    ..LONG_TAGS
+};
 const DRAFT_2: Symmetric =
     Symmetric { aead: &Aes256Gcm, application_aead: &Aes256Gcm, application_aead_id: 3, ..DRAFT_1 };
 const DRAFT_3: Symmetric = Symmetric {
     kdf: &HkdfSha384,
     hash_id: -43,
+    hash_len: HashLen::Sha384,
     keystream_part_len: 255 * 48,
     application_kdf: &HkdfSha384,
     ..DRAFT_2
@@ -176,7 +192,12 @@ impl<'a> Suite<'a> {
 
     /// Whether it was given the key exchange that its definition names.
     pub(super) fn is_consistent(&self) -> bool {
-        self.kem.is_none_or(|kem| kem == self.exchange.info().id)
+        self.kem.is_none_or(|kem| self.exchanges_by(kem))
+    }
+
+    #[inline(never)]
+    pub(super) fn exchanges_by(&self, kem: KemId) -> bool {
+        kem == self.exchange.info().id
     }
 
     pub(super) fn allows(&self, signature: SignatureId) -> bool {
@@ -214,17 +235,31 @@ impl<'a> SuiteNumbers<'a> {
     /// Writes the number of each suite that is `listed` once, where it first comes.
     pub(super) fn write(
         suites: &[Suite<'_>],
-        listed: &dyn Fn(&Suite<'_>) -> bool,
+        listed: impl Fn(&Suite<'_>) -> bool,
         writer: &mut Writer<'_>,
     ) {
-        let is_first = |&(index, suite): &(usize, &Suite<'_>)| {
-            suites.iter().position(|it| it.number == suite.number && listed(it)) == Some(index)
-        };
-        let firsts = || suites.iter().enumerate().filter(is_first);
-        if let count @ 2.. = firsts().count() {
+        if let count @ 2.. = Self::list(suites, &listed, &mut Writer::new(&mut [])) {
             writer.array(count);
         }
-        firsts().for_each(|(_, suite)| _ = writer.int(suite.number));
+        Self::list(suites, &listed, writer);
+    }
+
+    /// Writes them without the head of an array, and counts them.
+    #[inline(never)]
+    fn list(
+        suites: &[Suite<'_>],
+        listed: &impl Fn(&Suite<'_>) -> bool,
+        writer: &mut Writer<'_>,
+    ) -> usize {
+        let mut count = 0;
+        for suite in suites {
+            let first = suites.iter().find(|it| it.number == suite.number && listed(it));
+            if first.is_some_and(|first| core::ptr::eq(first, suite)) {
+                writer.int(suite.number);
+                count += 1;
+            }
+        }
+        count
     }
 }
 

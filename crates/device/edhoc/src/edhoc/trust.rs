@@ -19,7 +19,7 @@ pub(super) mod header {
     pub const X5T: i32 = 34;
 }
 /// The head of a map with one entry.
-pub(super) const ONE_PARAMETER: &[u8] = &[0xa1];
+pub(super) const ONE_PARAMETER: u8 = 0xa1;
 pub(super) const SHA256_64: i32 = -15;
 const SHA256: i32 = -16;
 
@@ -98,24 +98,24 @@ impl<'a> CredentialId<'a> {
             return reader.identifier().map(Self::Kid);
         }
         let map = Reader(reader.item()?);
-        if let Some(mut chain) = map.lookup(header::X5CHAIN)? {
+        if let mut chain @ Reader([_, ..]) = map.lookup(header::X5CHAIN)? {
             // One certificate stands alone, and more stand in an array (RFC 9360, section 2).
             let count = if chain.at_bytes() { 1 } else { chain.array()? };
             require(count > 0 && Chain(chain).count() == count)?;
             return Ok(Self::Chain(Chain(chain)));
         }
-        if let Some(claims) = map.lookup(header::KCCS)? {
-            return Ok(Self::Ccs(claims.0));
+        if let Reader(claims @ [_, ..]) = map.lookup(header::KCCS)? {
+            return Ok(Self::Ccs(claims));
         }
-        if let Some(mut pair) = map.lookup(header::X5T)? {
+        if let mut pair @ Reader([_, ..]) = map.lookup(header::X5T)? {
             require(pair.array()? == 2)?;
             return Ok(Self::Thumbprint(pair.int()?, pair.bytes()?));
         }
         match map.lookup(header::KID)? {
+            Reader([]) => Ok(Self::Other(map.0)),
             // A lone `kid` must have the compact form (section 3.5.3.2).
-            Some(_) if map.0.starts_with(ONE_PARAMETER) => Err(Malformed),
-            Some(mut kid) => kid.bytes().map(Self::Kid),
-            None => Ok(Self::Other(map.0)),
+            _ if matches!(map.0, [ONE_PARAMETER, ..]) => Err(Malformed),
+            mut kid => kid.bytes().map(Self::Kid),
         }
     }
 

@@ -9,7 +9,7 @@ use pqair_crypto::kdf::MAX_HASH_LEN;
 use pqair_pki::UnixTime;
 use pqair_time::Instant;
 
-use super::option::{Fields, MAX_ID_CONTEXT_LEN, number_of};
+use super::option::{Fields, MAX_ID_CONTEXT_LEN, MAX_VALUE_LEN, fields, number_of};
 use super::replay::ReplayWindow;
 use super::{Error, Id, InlineBytes, MasterSecret, OptionValue, Parameters, PartialIv};
 use crate::cbor::{ENCRYPT0, NULL, Writer};
@@ -120,7 +120,7 @@ impl Context {
 
     /// Wipes the keys.
     pub fn clear(&mut self) {
-        *self = Self::empty();
+        *self = const { Self::empty() };
     }
 
     /// Derives the keys from a master secret that did not come from EDHOC.
@@ -143,25 +143,15 @@ impl Context {
         let mut key = Secret::<MAX_HASH_LEN>::zeroed();
         let key = key.expose_mut().get_mut(..kdf.hash_len()).ok_or(BufferLength)?;
         kdf.extract(parameters.salt, secret.0, key)?;
-        let key_len = aead.key_len();
-        expand(
-            parameters,
-            key,
-            (sender_id, "Key"),
-            self.sender_key.expose_mut().get_mut(..key_len),
-        )?;
-        expand(
-            parameters,
-            key,
-            (recipient_id, "Key"),
-            self.recipient_key.expose_mut().get_mut(..key_len),
-        )?;
-        expand(
-            parameters,
-            key,
-            (&[], "IV"),
-            self.common_iv.expose_mut().get_mut(..aead.nonce_len()),
-        )?;
+        for output in 0..3 {
+            let (id, kind, out) = match output {
+                0 => (sender_id, "Key", &mut self.sender_key.expose_mut()[..]),
+                1 => (recipient_id, "Key", &mut self.recipient_key.expose_mut()[..]),
+                _ => (&[][..], "IV", &mut self.common_iv.expose_mut()[..]),
+            };
+            let len = if output < 2 { aead.key_len() } else { aead.nonce_len() };
+            expand(parameters, key, (id, kind), out.get_mut(..len))?;
+        }
         (self.aead, self.aead_id, self.sequence_end) = (Some(aead), aead_id, SEQUENCE_END);
         Ok(())
     }
@@ -184,7 +174,7 @@ impl Context {
                 _ => BufferLength,
             },
         )?;
-        let (own_id, peer_id) = (session.own_id(), session.peer_id());
+        let [own_id, peer_id] = session.ids();
         let parameters = Parameters {
             aead,
             aead_id: session.application_aead_id(),
@@ -200,6 +190,7 @@ impl Context {
     }
 
     /// Bytes that sealing adds.
+    #[inline(never)]
     pub fn tag_len(&self) -> usize {
         self.aead.map_or(0, Aead::tag_len)
     }
@@ -263,7 +254,7 @@ impl Context {
             return Err(Error::Replay);
         }
         let exchange = self.peer_nonce(partial_iv)?;
-        Ok((exchange, self.protect(&exchange, &exchange, sealed, false)?))
+        Ok((exchange, self.open(&exchange, &exchange, sealed)?))
     }
 
     /// Seals the response to a request that this context opened. Its option is
@@ -298,10 +289,22 @@ impl Context {
         option: &OptionValue,
         sealed: &mut [u8],
     ) -> Result<usize, Error> {
-        match option.fields().partial_iv {
-            [] => self.protect(request, request, sealed, false),
-            partial_iv => self.protect(request, &self.peer_nonce(partial_iv)?, sealed, false),
-        }
+        self.open_response_with(request, option.as_bytes(), sealed)
+    }
+
+    /// The same, with the option's value as it came.
+    pub(crate) fn open_response_with(
+        &self,
+        request: &Exchange,
+        value: &[u8],
+        sealed: &mut [u8],
+    ) -> Result<usize, Error> {
+        let partial_iv = fields(value)
+            .filter(|_| value.len() <= MAX_VALUE_LEN)
+            .ok_or(Error::Malformed)?
+            .partial_iv;
+        let nonce = &self.peer_nonce(partial_iv)?;
+        self.open(request, if partial_iv.is_empty() { request } else { nonce }, sealed)
     }
 
     fn next_nonce(&mut self, next: &mut Exchange) -> Result<(), Error> {
@@ -314,11 +317,13 @@ impl Context {
         Ok(())
     }
 
+    #[inline(always)]
     fn peer_nonce(&self, partial_iv: &[u8]) -> Result<Exchange, Error> {
         let mut nonce = Exchange { kid: self.recipient_id, ..Exchange::NONE };
         if nonce.partial_iv.set(partial_iv) { Ok(nonce) } else { Err(Error::Malformed) }
     }
 
+    #[inline(always)]
     fn seal(
         &self,
         request: &Exchange,
@@ -327,10 +332,21 @@ impl Context {
         len: usize,
     ) -> Result<usize, Error> {
         let sealed = buffer.get_mut(..len.saturating_add(self.tag_len())).ok_or(BufferLength)?;
-        self.protect(request, nonce, sealed, true).map(|len| len + self.tag_len())
+        self.protect(request, nonce, sealed, true).map(|()| sealed.len())
     }
 
-    /// Seals or opens `sealed`, which ends with the tag, and returns the plaintext's length.
+    #[inline(always)]
+    fn open(
+        &self,
+        request: &Exchange,
+        nonce: &Exchange,
+        sealed: &mut [u8],
+    ) -> Result<usize, Error> {
+        self.protect(request, nonce, sealed, false)?;
+        Ok(sealed.len().wrapping_sub(self.tag_len()))
+    }
+
+    /// Seals or opens `sealed`, which ends with the tag.
     #[inline(never)]
     fn protect(
         &self,
@@ -338,7 +354,7 @@ impl Context {
         source: &Exchange,
         sealed: &mut [u8],
         seal: bool,
-    ) -> Result<usize, Error> {
+    ) -> Result<(), Error> {
         let aead = self.aead.ok_or(InvalidSecretKey)?;
         let len = sealed.len().checked_sub(aead.tag_len()).ok_or(Error::Forged)?;
         let (message, tag) = sealed.split_at_mut_checked(len).ok_or(Error::Forged)?;
@@ -353,7 +369,7 @@ impl Context {
             false => aead.open(key, nonce, associated, message, tag),
         };
         match done {
-            Ok(()) => Ok(len),
+            Ok(()) => Ok(()),
             Err(InvalidCiphertext) => Err(Error::Forged),
             Err(error) => Err(error.into()),
         }
@@ -365,13 +381,16 @@ impl Context {
         request: &Exchange,
         out: &'o mut [u8],
     ) -> Result<&'o mut [u8], Overflow> {
-        let mut external = [0; MAX_CBOR_LEN];
-        let (mut array, mut all) = (Writer::new(&mut external), Writer::new(out));
-        // `[1, [`: the version, and the one algorithm.
-        array.raw(&[0x85, 1, 0x81]).int(self.aead_id);
-        array.bytes(request.kid.as_bytes()).bytes(request.partial_iv.as_bytes()).bytes(&[]);
-        all.raw(ENCRYPT0).bytes(array.written()?);
-        all.written()
+        let mut writer = Writer::new(out);
+        // The head of a byte string, whose length is at most 23 and is added below. Then `[1, [`:
+        // the version, and the one algorithm.
+        writer.raw(ENCRYPT0).raw(&[0x40, 0x85, 1, 0x81]).int(self.aead_id);
+        writer.bytes(request.kid.as_bytes()).bytes(request.partial_iv.as_bytes()).bytes(&[]);
+        let all = writer.written()?;
+        if let Some([head, external @ ..]) = all.get_mut(ENCRYPT0.len()..) {
+            *head |= external.len() as u8;
+        }
+        Ok(all)
     }
 }
 
@@ -396,15 +415,17 @@ fn expand(
 /// Section 5.2: XORs onto the common IV the ID's length, the ID and the Partial IV. The last two
 /// end where their fields do, and [`Context::derive`] has seen to it that an ID fits.
 fn mask_nonce(nonce: &mut [u8], source: &Exchange) {
+    #[inline(never)]
+    fn mask_end(nonce: &mut [u8], field: &[u8]) {
+        for (byte, mask) in nonce.iter_mut().rev().zip(field.iter().rev()) {
+            *byte ^= mask;
+        }
+    }
     let id = source.kid.as_bytes();
-    let fields = [
-        (&[id.len() as u8][..], nonce.len().wrapping_sub(1)),
-        (id, 5),
-        (source.partial_iv.as_bytes(), 0),
-    ];
-    for (field, bytes_after) in &fields {
-        let place = nonce.iter_mut().rev().skip(*bytes_after);
-        place.zip(field.iter().rev()).for_each(|(byte, mask)| *byte ^= mask);
+    mask_end(nonce, source.partial_iv.as_bytes());
+    if let Some(([first, id_field @ ..], _)) = nonce.split_last_chunk_mut::<5>() {
+        *first ^= id.len() as u8;
+        mask_end(id_field, id);
     }
 }
 

@@ -6,10 +6,11 @@ const HAS_CONTEXT: u8 = 0x10;
 
 /// The longest ID Context that an option can carry here.
 pub(super) const MAX_ID_CONTEXT_LEN: usize = 16;
+pub(super) const MAX_VALUE_LEN: usize = 1 + 5 + 1 + MAX_ID_CONTEXT_LEN + 7;
 
 /// The value of the OSCORE option (RFC 8613, section 6.1), checked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct OptionValue(InlineBytes<{ 1 + 5 + 1 + MAX_ID_CONTEXT_LEN + 7 }>);
+pub struct OptionValue(InlineBytes<MAX_VALUE_LEN>);
 
 #[derive(Default)]
 pub(super) struct Fields<'a> {
@@ -29,6 +30,7 @@ impl OptionValue {
         InlineBytes::new(value).map(Self).ok_or(Error::WrongContext)
     }
 
+    #[inline(always)]
     pub(super) fn set(&mut self, fields: &Fields<'_>) -> Result<(), Error> {
         let flags = fields.partial_iv.len() as u8
             | fields.kid.map_or(0, |_| HAS_KID)
@@ -68,7 +70,7 @@ pub(crate) fn number_of(partial_iv: &[u8]) -> u64 {
     partial_iv.iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
-fn fields(value: &[u8]) -> Option<Fields<'_>> {
+pub(super) fn fields(value: &[u8]) -> Option<Fields<'_>> {
     let Some((&flags, rest)) = value.split_first() else { return Some(Fields::default()) };
     // Without flags the value must be empty. The top bits, and lengths 6 and 7, are reserved.
     if flags == 0 || flags >> 5 != 0 || flags & 7 > 5 {

@@ -26,10 +26,11 @@ macro_rules! on_each_core {
 }
 
 on_each_core! {
-    cortex_m4: CortexM4 { mod compression; mod limits; mod records; }
-    cortex_m33: CortexM33 { mod compression; }
+    cortex_m4: CortexM4 { mod compression; mod limits; mod memory; mod records; }
+    cortex_m33: CortexM33 { mod compression; mod memory; }
     cortex_m0plus: CortexM0Plus {}
     hazard3: Hazard3 {}
 }
 
+mod portable;
 mod targets;

@@ -1,4 +1,4 @@
-//! Products in pieces of 16 bits. rv32/multiply.rs states what each function does.
+//! Products in pieces of 16 bits. rv32/multiply.rs and words.rs state what each function does.
 
 use crate::kernels::Wide;
 use crate::ml_kem::ring as kem;

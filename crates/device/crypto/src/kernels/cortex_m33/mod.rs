@@ -3,7 +3,7 @@
 
 use super::Wide;
 
-// rv32/multiply.rs states what each function does.
+// rv32/words.rs states what each function does.
 unsafe extern "C" {
     #[link_name = "pqair_wide_product"]
     pub safe fn wide_product(a: &[u32; 8], b: &[u32; 8]) -> Wide;

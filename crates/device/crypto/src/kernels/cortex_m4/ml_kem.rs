@@ -4,8 +4,10 @@ use crate::ml_kem::ring::{
 };
 
 /// Five constants for each block of the inverse's passes of two layers, the same for the forward
-/// transform's, and seven for each block of the pass of three.
-type Zetas = [i32; 2 * 25 + 16 * 7];
+/// transform's, and three and a gap for each block of the pass of three. That pass finds its last four
+/// a fixed way on, among the γs.
+type Zetas = [i32; GAMMAS_START + 64];
+const GAMMAS_START: usize = 2 * 25 + 16 * 4;
 
 unsafe extern "C" {
     safe fn pqair_ml_kem_ntt(poly: &mut Poly, zetas: &Zetas);
@@ -14,6 +16,7 @@ unsafe extern "C" {
     safe fn pqair_ml_kem_add_noise_2(poly: &mut Poly, bytes: &[u8; 128]);
     safe fn pqair_ml_kem_add_noise_3(poly: &mut Poly, bytes: &[u8; 192]);
     fn pqair_ml_kem_compress(poly: &Poly, out: *mut u8, bits: usize, reciprocal: i32);
+    fn pqair_ml_kem_add_decompressed(poly: &mut Poly, bytes: *const u8, bits: usize, sign: i32);
     fn pqair_ml_kem_sample_uniform(buffer: &mut Candidates, kept: usize) -> usize;
     fn pqair_ml_kem_multiply_add(
         sum: *mut Quad,
@@ -33,8 +36,12 @@ static ZETAS: Zetas = table!(|index| fraction(match index {
         let (own, left, right) = (zeta(node), zeta(2 * node), zeta(2 * node + 1));
         [own, left, left * own, right, -right * own][index % 5]
     }
-    _ => zeta(tree_node::<3>(16, index - 50)),
+    50..GAMMAS_START => zeta(tree_node::<2>(16 + (index - 50) / 4, (index - 50) % 4 % 3)),
+    _ => zeta(64 + index - GAMMAS_START),
 }));
+
+/// The same numbers as `ring::GAMMAS`, which a program then need not link.
+pub static GAMMAS: &[i32; 64] = ZETAS.last_chunk().unwrap();
 
 // The assembly has this size built in.
 const _: () = assert!(size_of::<Candidates>() == 64 + 168);
@@ -61,10 +68,20 @@ pub fn multiply_add(sum: &mut [Quad], a: &[StoredQuad], b: &[EncodedQuad], gamma
 }
 
 /// ml_kem/encoding.rs states what this does.
+#[inline(never)]
 pub fn write_compressed(poly: &Poly, out: &mut [u8]) {
     if let bits @ 1..=11 = out.len() / 32 {
         // SAFETY: the kernel writes 32 bytes for each bit, and needs no alignment of them.
         unsafe { pqair_ml_kem_compress(poly, out.as_mut_ptr(), bits, RECIPROCAL) }
+    }
+}
+
+/// So it does for this.
+#[inline(never)]
+pub fn add_decompressed(poly: &mut Poly, bytes: &[u8], sign: i32) {
+    if let bits @ 1..=11 = bytes.len() / 32 {
+        // SAFETY: the kernel reads 32 bytes for each bit, and needs no alignment of them.
+        unsafe { pqair_ml_kem_add_decompressed(poly, bytes.as_ptr(), bits, sign) }
     }
 }
 

@@ -26,25 +26,18 @@ half    .req lr
     pkhtb \out, \in, \spare, asr #16
 .endm
 
-@ Multiplies each register by zeta.
-.macro kem_scale registers:vararg
-    .irp x, \registers
-    kem_times \x, \x, tmp
-    .endr
-.endm
-
 @ (poly, factor)
 pqair_function pqair_ml_kem_scale
-    push {r4, r5, r10, r11, lr}
+    push {r4, r5, lr}
     kem_constants
-    mov zeta, r1
-    movs r1, #32
-1:  ldm poly, {r2-r5}
-    kem_scale r2, r3, r4, r5
-    stm poly!, {r2-r5}
-    subs r1, #1
+    movs r4, #64
+1:  ldm poly, {r2, r3}
+    kem_times r2, r2, r5, r1
+    kem_times r3, r3, r5, r1
+    stm poly!, {r2, r3}
+    subs r4, #1
     bne 1b
-    pop {r4, r5, r10, r11, pc}
+    pop {r4, r5, pc}
 pqair_end pqair_ml_kem_scale
 
 @ sum += a * b modulo X^2 - zeta (with smuad) or X^2 + zeta (with smusd). r4 holds `REDUCER`.
@@ -133,6 +126,48 @@ pqair_function pqair_ml_kem_compress
     bne 1b
     pop {r4-r11, pc}
 pqair_end pqair_ml_kem_compress
+
+@ (poly, bytes, bits, sign). r4 holds r5 bits of input. Each result is the top half of a product.
+pqair_function pqair_ml_kem_add_decompressed
+    push {r4-r10, lr}
+    add r12, poly, #512
+    asr r8, r3, #31
+    add r8, r8, #0x8000                 @ rounds a negative product as it does a positive one
+    rsb r6, r2, #16
+    movw r7, #3329
+    muls r3, r7
+    lsls r3, r6
+    movs r6, #1
+    lsls r6, r2
+    sub r9, r6, #1
+    lsl r10, r2, #1
+    movs r4, #0
+    movs r5, #0
+1:  ldr lr, [r1], #4
+    lsl r6, lr, r5
+    orrs r6, r4
+    sub r7, r10, r5
+    lsr r4, lr, r7
+    adds r5, #32
+2:  lsr r7, r6, r2
+    and r6, r6, r9
+    and r7, r7, r9
+    mla r6, r6, r3, r8
+    mla r7, r7, r3, r8
+    pkhtb r7, r7, r6, asr #16
+    ldr r6, [poly]
+    uadd16 r6, r6, r7
+    stm poly!, {r6}
+    sub r5, r5, r10
+    cmp r5, r10
+    bhs 3f
+    cmp poly, r12
+    bne 1b
+    pop {r4-r10, pc}
+3:  mov r6, r4
+    lsr r4, r4, r10
+    b 2b
+pqair_end pqair_ml_kem_add_decompressed
 
 @ Appends r2 at r1 if it is below q, which is in r3. Only public values come here.
 .macro kem_accept

@@ -144,23 +144,23 @@ pqair_function pqair_ml_kem_ntt
     ldr.w r7, [poly, #20]
     ldr.w r8, [poly, #24]
     ldr.w r9, [poly, #28]
-    ldr zeta, [zetas], #28
+    ldr zeta, [zetas], #16
     kem_forward r2, r6
     kem_forward r3, r7
     kem_forward r4, r8
     kem_forward r5, r9
-    ldr zeta, [zetas, #4 - 28]
+    ldr zeta, [zetas, #4 - 16]
     kem_forward r2, r4
     kem_forward r3, r5
-    ldr zeta, [zetas, #12 - 28]
+    ldr zeta, [zetas, #256 - 16]
     kem_forward r2, r3
-    ldr zeta, [zetas, #16 - 28]
+    ldr zeta, [zetas, #260 - 16]
     str.w r3, [poly, #4]
     str r2, [poly], #32
     kem_forward r4, r5
-    ldr zeta, [zetas, #8 - 28]
-    ldr r2, [zetas, #20 - 28]
-    ldr r3, [zetas, #24 - 28]
+    ldr zeta, [zetas, #8 - 16]
+    ldr r2, [zetas, #264 - 16]
+    ldr r3, [zetas, #268 - 16]
     ldr.w tmp, [sp, #12]
     cmp.w poly, tmp
     kem_forward r6, r8
@@ -188,13 +188,13 @@ pqair_function pqair_ml_kem_inverse_ntt
     push {r0-r11, lr}
     str r12, [sp]
     kem_constants
-    add zetas, zetas, #4 * (2 * 25 + 15 * 7)
+    add zetas, zetas, #4 * (2 * 25 + 15 * 4)
     .p2align 2
 1:  ldr.w r3, [poly, #4]
     ldr.w r4, [poly, #8]
     ldr.w r5, [poly, #12]
-    ldr.w r6, [zetas, #24]
-    ldr.w r7, [zetas, #20]
+    ldr.w r6, [zetas, #268]
+    ldr.w r7, [zetas, #264]
     ldr.w r8, [zetas, #8]
     ldr.w r9, [sp]
     ldr.w tmp, [sp, #12]
@@ -209,16 +209,16 @@ pqair_function pqair_ml_kem_inverse_ntt
     ldr r7, [poly, #20 - 32]
     ldr r8, [poly, #24 - 32]
     ldr r9, [poly, #28 - 32]
-    ldr.w zeta, [zetas, #16]
+    ldr.w zeta, [zetas, #260]
     kem_backward r6, r7
-    ldr.w zeta, [zetas, #12]
+    ldr.w zeta, [zetas, #256]
     kem_backward r8, r9
     ldr.w zeta, [zetas, #4]
     kem_backward r6, r8
     kem_backward r7, r9
     ldr.w zeta, [sp]
-    kem_scale r6
-    ldr zeta, [zetas], #-28
+    kem_times r6, r6, tmp
+    ldr zeta, [zetas], #-16
     kem_backward r2, r6
     kem_backward r3, r7
     kem_backward r4, r8

@@ -23,6 +23,8 @@ core::arch::global_asm!(
     include_str!("ed25519.s"),
     include_str!("hqc.s"),
     include_str!("keccak.s"),
+    #[cfg(feature = "small-memcpy")]
+    include_str!("memory.s"),
     include_str!("ml_dsa.s"),
     include_str!("ml_dsa_ntt.s"),
     include_str!("ml_kem.s"),

@@ -1,9 +1,10 @@
 //! P-256 and P-192 on a core's whole products. The crates for them branch on secrets here.
 
 mod field;
-#[cfg(feature = "ecdsa")]
+#[cfg(all(tuned, feature = "ecdsa"))]
 pub mod order;
 pub mod p192;
+#[cfg(tuned)]
 pub mod p256;
 mod point;
 mod words;

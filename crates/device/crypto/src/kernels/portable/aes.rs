@@ -3,7 +3,17 @@
 use aes::cipher::{Array, BlockCipherEncrypt, KeyInit};
 use aes::{Aes128Enc, Aes256Enc};
 
-use crate::kernels::{BlockCipher, Blocks};
+use crate::kernels::Blocks;
+
+/// AES under one key.
+pub struct BlockCipher<'a>(&'a dyn Fn(&mut Blocks));
+
+impl BlockCipher<'_> {
+    /// Encrypts both blocks in place.
+    pub fn encrypt(&self, blocks: &mut Blocks) {
+        self.0(blocks);
+    }
+}
 
 /// Lends `then` the cipher under a key of 16 or 32 bytes. Round keys may stay on the stack.
 pub fn with_key<const LEN: usize, T>(
@@ -16,9 +26,9 @@ pub fn with_key<const LEN: usize, T>(
     }
     if LEN == 16 {
         let cipher = Aes128Enc::new(&Array::from_fn(|at| key[at % LEN]));
-        then(&|both| cipher.encrypt_blocks(blocks(both)))
+        then(&BlockCipher(&|both| cipher.encrypt_blocks(blocks(both))))
     } else {
         let cipher = Aes256Enc::new(&Array::from_fn(|at| key[at % LEN]));
-        then(&|both| cipher.encrypt_blocks(blocks(both)))
+        then(&BlockCipher(&|both| cipher.encrypt_blocks(blocks(both))))
     }
 }

@@ -1,5 +1,4 @@
-use crate::kernels::keep_loop_rolled;
-use crate::kernels::{BlockCipher, Blocks};
+use crate::kernels::{Blocks, unknown};
 
 /// Four columns at its start, until it is sliced.
 type RoundKey = [u32; 8];
@@ -17,26 +16,36 @@ unsafe extern "C" {
 #[inline(never)]
 extern "C" fn pqair_aes_expand_key(keys: &mut RoundKeys, long: bool) {
     // One loop for both sizes is half the code.
-    let long = core::hint::black_box(long);
-    let (given, count) = if long { (2, 15) } else { (1, 11) };
+    let (given, count) = if long { (2, unknown(15)) } else { (1, unknown(11)) };
     let (mut constant, mut word) = (1_u32, keys[given - 1][3]);
     for round in given..count {
-        keep_loop_rolled();
+        let [round, given] = [round, given].map(unknown);
         word = pqair_aes_substitute_word(word);
-        if !long || round % 2 == 0 {
+        if round & (given - 1) == 0 {
             word = word.rotate_right(8) ^ constant;
             constant = (constant << 1) ^ ((constant >> 7) * 0x11b);
         }
-        let Some([earlier, ..]) = keys.get(round - given..) else { break };
-        let columns: [u32; 4] = core::array::from_fn(|column| {
-            word ^= earlier[column];
-            word
-        });
-        keys.get_mut(round).into_iter().for_each(|key| key[..4].copy_from_slice(&columns));
+        let Ok([earlier, key]) = keys.get_disjoint_mut([round - given, round]) else { break };
+        for (column, earlier) in key.iter_mut().zip(earlier).take(4) {
+            word ^= *earlier;
+            *column = word;
+        }
     }
-    for (round, key) in core::hint::black_box(&mut keys[..count]).iter_mut().enumerate() {
-        keep_loop_rolled();
-        pqair_aes_slice_key(key, round);
+    for round in 0..count {
+        keys.get_mut(unknown(round)).into_iter().for_each(|key| pqair_aes_slice_key(key, round));
+    }
+}
+
+/// AES under one key.
+pub struct BlockCipher<'a> {
+    keys: &'a RoundKeys,
+    last: *const RoundKey,
+}
+
+impl BlockCipher<'_> {
+    pub fn encrypt(&self, blocks: &mut Blocks) {
+        // SAFETY: the kernel reads the round keys up to `last`, which is one of them.
+        unsafe { pqair_aes_encrypt(blocks, self.keys, self.last) }
     }
 }
 
@@ -51,7 +60,5 @@ pub fn with_key<const LEN: usize, T>(
         round_key[..4].copy_from_slice(&bytemuck::must_cast::<_, [u32; 4]>(*half));
     }
     pqair_aes_expand_key(&mut keys, LEN == 32);
-    let last = keys.as_ptr().wrapping_add(LEN / 4 + 6);
-    // SAFETY: the kernel reads the round keys up to `last`, which is one of them.
-    then(&|blocks| unsafe { pqair_aes_encrypt(blocks, &keys, last) })
+    then(&BlockCipher { keys: &keys, last: keys.as_ptr().wrapping_add(LEN / 4 + 6) })
 }

@@ -2,13 +2,8 @@
 
 pub mod aes;
 pub mod keccak;
-#[cfg(not(cortex_m4))]
-mod numbers;
 pub mod sha256;
 pub mod x25519;
-
-#[cfg(not(cortex_m4))]
-pub(crate) use numbers::{Wide, choose, mask};
 
 unsafe extern "C" {
     /// Sound for any count that the stack has room for, like any other call.

@@ -1,16 +1,16 @@
 //! Methods 0 to 3, in which `PLAINTEXT_2` and `PLAINTEXT_3` each hold a credential's name,
 //! `Signature_or_MAC_x` and authorisation data (sections 5.3 and 5.4).
 
-use pqair_crypto::Error as CryptoError;
 use pqair_crypto::signature::{Message, Signer};
-use subtle::ConstantTimeEq;
+use pqair_crypto::{Error as CryptoError, same_secrets};
+use zeroize::Zeroize;
 
-use super::{Initiating, Received, Responding, Written};
+use super::{Done, Initiating, Received, Responding, Written};
 use crate::cbor::{self, Head, Reader, Writer, split};
 use crate::edhoc::credential;
 use crate::edhoc::identity::Prover;
-use crate::edhoc::schedule::{Key, Schedule, derive, label};
-use crate::edhoc::step::{State, Step};
+use crate::edhoc::schedule::{Key, Prk, Schedule, label};
+use crate::edhoc::step::{Step, key_pair_in};
 use crate::edhoc::trust::{ONE_PARAMETER, header};
 use crate::edhoc::{
     Config, Credential, CredentialId, Ead, EadItems, Error, Fault, Identity, Suite, ead,
@@ -47,13 +47,13 @@ impl<const SIGNS: bool, const PEER_SIGNS: bool> Initiating for ByProof<SIGNS, PE
         check::<PEER_SIGNS>(step, RESPONDER, plaintext, start)
     }
 
-    fn write_3(&self, step: &mut Step<'_, '_>, ead: &[Ead<'_>], out: &mut [u8]) -> Written {
+    fn write_3(&self, step: &mut Step<'_, '_>, ead: &[Ead<'_>], out: &mut [u8]) -> Done {
         let text_len = Own::find(step.config, step.suite, SIGNS)?.len()? + ead::len(ead);
-        let (content, len) = cbor::start_bytes(out, text_len + step.tag_len())?;
-        let cipher = &mut Schedule::new(step.state.schedule.symmetric);
+        let content = step.start_sealed(out, text_len)?;
+        let cipher = &mut Schedule::new(step.state.schedule.prk.symmetric);
         step.state.schedule.fork_into(cipher);
         prove::<SIGNS>(step, INITIATOR, ead, split(content, text_len)?.0, 0)?;
-        cipher.seal(label::K_3, content).map(|()| len)
+        cipher.seal(label::K_3, content)
     }
 }
 
@@ -129,7 +129,7 @@ impl<'c> Own<'c> {
 
     /// Bytes of its name and its proof.
     fn len(&self) -> Written {
-        Ok(self.identity.reference_len()? + Head::bytes(self.proof_len).len() + self.proof_len)
+        Ok(self.identity.reference_len()? + cbor::bytes_len(self.proof_len))
     }
 }
 
@@ -153,8 +153,7 @@ fn prove<const SIGNS: bool>(
     Writer::new(head).raw(&Head::bytes(proof_len));
     ead::write(ead, &mut Writer::new(encoded_ead));
 
-    let (bytes, State { schedule, curve_peer, .. }) =
-        (identity.credential.bytes(), &mut *step.state);
+    let (bytes, schedule) = (identity.credential.bytes(), &mut step.state.schedule);
     let covered = Covered { connection_id, reference, credential: bytes, ead: encoded_ead };
     if SIGNS {
         let signer = signer.ok_or(Fault::NoUsableSuite)?;
@@ -162,10 +161,11 @@ fn prove<const SIGNS: bool>(
             signer.sign(step.random, identity.secret_key, &[], message, proof, step.scratch)
         })?;
     } else {
-        mix_static(schedule, step.suite, labels, identity.secret_key, curve_peer.get())?;
+        let (_, ephemeral) = key_pair_in(step.storage, step.suite)?;
+        mix_static(schedule, step.suite, labels, identity.secret_key, ephemeral)?;
         covered.mac(schedule, labels.mac, proof)?;
     }
-    schedule.extend(&[], &[plaintext, &credential::head(bytes), bytes])
+    schedule.extend(&[plaintext, &credential::head(bytes), bytes])
 }
 
 /// Checks `plaintext`, whose first `start` bytes are the connection identifier, and moves the
@@ -184,7 +184,7 @@ fn check<'m, const SIGNS: bool>(
     let proof = reader.bytes()?;
     cbor::require(SIGNS || proof.len() == step.suite.symmetric.mac_len)?;
     let ead = EadItems::parse(reader.0, step.config.ead_labels)?;
-    let credential = step.accept(id, ead.clone(), SIGNS)?;
+    let credential = step.accept(&step.claim(id, ead.clone(), SIGNS))?;
 
     let bytes = credential.bytes();
     let covered = Covered { connection_id, reference, credential: bytes, ead: reader.0 };
@@ -193,7 +193,7 @@ fn check<'m, const SIGNS: bool>(
     } else {
         check_mac(step, labels, &credential, &covered, proof)?;
     }
-    step.state.schedule.extend(&[], &[plaintext, &credential::head(bytes), bytes])?;
+    step.state.schedule.extend(&[plaintext, &credential::head(bytes), bytes])?;
     Ok(Received::new(Some(credential), ead))
 }
 
@@ -227,12 +227,14 @@ fn check_mac(
     covered: &Covered<'_>,
     mac: &[u8],
 ) -> Result<(), Error> {
-    let State { schedule, curve_secret, .. } = &mut *step.state;
+    let (schedule, (ephemeral, _)) =
+        (&mut step.state.schedule, key_pair_in(step.storage, step.suite)?);
     let key = credential.static_key(step.suite.exchange.info().id);
-    mix_static(schedule, step.suite, labels, curve_secret.get(), key.ok_or(Error::UnsuitableKey)?)?;
+    mix_static(schedule, step.suite, labels, ephemeral, key.ok_or(Error::UnsuitableKey)?)?;
+    ephemeral.zeroize();
     let mut expected = Key::zeroed(step.suite.symmetric.mac_len);
     covered.mac(schedule, labels.mac, expected.get_mut())?;
-    if expected.get().ct_eq(mac).into() { Ok(()) } else { Err(Error::AuthenticationFailed) }
+    if same_secrets(expected.get(), mac) { Ok(()) } else { Err(Error::AuthenticationFailed) }
 }
 
 #[inline(never)]
@@ -258,22 +260,19 @@ pub(super) struct Covered<'a> {
     pub ead: &'a [u8],
 }
 
-impl<'a> Covered<'a> {
+impl Covered<'_> {
     #[inline(never)]
-    pub fn mac(&self, schedule: &Schedule, label: i32, out: &mut [u8]) -> Result<(), Fault> {
-        let (map, head, id) = self.full_reference();
-        let context = [
-            self.connection_id,
-            map,
-            &head,
-            id,
-            &schedule.transcript_head(),
-            schedule.transcript.get(),
-            &credential::head(self.credential),
-            self.credential,
-            self.ead,
-        ];
-        derive(schedule.symmetric.kdf, &schedule.prk, Head::int(label), &context, out)
+    fn mac(&self, schedule: &Schedule, label: i32, out: &mut [u8]) -> Result<(), Fault> {
+        out.fill(0);
+        self.xor_mac(&schedule.prk, schedule.encoded_transcript(), label, out)
+    }
+
+    #[inline(always)]
+    pub fn xor_mac(&self, prk: &Prk, transcript: &[u8], label: i32, out: &mut [u8]) -> Done {
+        let Self { connection_id, reference, credential, ead } = *self;
+        let (map, head) = (self.reference_prefix(), credential::head(credential));
+        let context = [connection_id, map, reference, transcript, &head, credential, ead];
+        prk.xor(&Head::int(label), &context, out)
     }
 
     /// Hands `operation` the `Sig_structure`, in pieces that stay where they are.
@@ -284,19 +283,16 @@ impl<'a> Covered<'a> {
         label: i32,
         operation: &mut dyn FnMut(&mut dyn Message) -> Result<(), CryptoError>,
     ) -> Result<(), Fault> {
-        let mut mac = Key::zeroed(schedule.symmetric.kdf.hash_len());
+        let mut mac = Key::zeroed(schedule.prk.symmetric.hash_len as usize);
         self.mac(schedule, label, mac.get_mut())?;
-        let (map, head, id) = self.full_reference();
-        let (hash_head, hash) = (schedule.transcript_head(), schedule.transcript.get());
+        let (map, hash) = (self.reference_prefix(), schedule.encoded_transcript());
         let (credential_head, credential) = (credential::head(self.credential), self.credential);
         Ok(operation(&mut [
             SIGNATURE1,
-            &Head::around(&[map, &head, id]),
+            &Head::around(&[map, self.reference]),
             map,
-            &head,
-            id,
-            &Head::around(&[&hash_head, hash, &credential_head, credential, self.ead]),
-            &hash_head,
+            self.reference,
+            &Head::around(&[hash, &credential_head, credential, self.ead]),
             hash,
             &credential_head,
             credential,
@@ -306,12 +302,12 @@ impl<'a> Covered<'a> {
         ])?)
     }
 
-    /// `ID_CRED_x` as a whole map, which a lone `kid` is not in the plaintext (section 3.5.3.2).
-    fn full_reference(&self) -> (&'static [u8], Head, &'a [u8]) {
-        const KID_MAP: &[u8] = &[ONE_PARAMETER[0], header::KID as u8];
-        match Reader(self.reference).identifier() {
-            Ok(kid) => (KID_MAP, Head::bytes(kid.len()), kid),
-            Err(_) => (&[], Head::default(), self.reference),
-        }
+    /// What makes the reference a whole `ID_CRED_x`. In a plaintext, a lone `kid` goes without its
+    /// map, and one that reads as an integer without its byte string too (section 3.5.3.2).
+    #[inline(always)]
+    fn reference_prefix(&self) -> &'static [u8] {
+        static PREFIX: [u8; 3] = [ONE_PARAMETER, header::KID as u8, 0x41];
+        let reader = Reader(self.reference);
+        &PREFIX[..if reader.at_map() { 0 } else { 3 - usize::from(reader.at_bytes()) }]
     }
 }

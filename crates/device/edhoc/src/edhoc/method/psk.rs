@@ -3,7 +3,7 @@
 
 use zeroize::Zeroize;
 
-use super::{Initiating, Received, Responding, Written};
+use super::{Done, Initiating, Received, Responding, Written};
 use crate::cbor::{self, ENCRYPT0, Head, Reader, Writer, split};
 use crate::edhoc::credential::head;
 use crate::edhoc::schedule::{Schedule, label};
@@ -35,31 +35,31 @@ impl Initiating for ByPsk {
     ) -> Result<Received<'m>, Error> {
         let ead = plaintext.get(start..).unwrap_or_default();
         let ead = EadItems::parse(ead, step.config.ead_labels)?;
-        step.state.schedule.extend(&[], &[plaintext])?;
+        step.state.schedule.extend(&[plaintext])?;
         Ok(Received::new(None, ead))
     }
 
-    fn write_3(&self, step: &mut Step<'_, '_>, ead: &[Ead<'_>], out: &mut [u8]) -> Written {
+    fn write_3(&self, step: &mut Step<'_, '_>, ead: &[Ead<'_>], out: &mut [u8]) -> Done {
         let key = preferred(step.config, step.suite).ok_or(Fault::NoUsableSuite)?;
         step.state.negotiated.acceptance.limit(key.not_after, step.config.clock());
         let id_len = Writer::measure(|writer| _ = writer.identifier(key.kid));
-        let sealed_len = ead::len(ead) + step.tag_len();
-        let inner_len = id_len + Head::bytes(sealed_len).len() + sealed_len;
-        let (plaintext_3a, len) = cbor::start_bytes(out, inner_len)?;
+        let sealed_len = ead::len(ead) + step.tag_len;
+        let inner_len = id_len + cbor::bytes_len(sealed_len);
+        let plaintext_3a = cbor::start_bytes(out, inner_len)?;
         let (id, rest) = split(plaintext_3a, id_len)?;
         Writer::new(id).identifier(key.kid);
-        let (sealed, _) = cbor::start_bytes(rest, sealed_len)?;
+        let sealed = cbor::start_bytes(rest, sealed_len)?;
         ead::write(ead, &mut Writer::new(sealed));
 
         let schedule = &mut step.state.schedule;
-        let outer = &mut Schedule::new(schedule.symmetric);
+        let outer = &mut Schedule::new(schedule.prk.symmetric);
         schedule.fork_into(outer);
         schedule.mix(label::SALT_4E3M, key.secret)?;
-        let inner = &mut Schedule::new(schedule.symmetric);
+        let inner = &mut Schedule::new(schedule.prk.symmetric);
         schedule.fork_into(inner);
         finish(schedule, &key, id, sealed.get(..ead::len(ead)).unwrap_or_default())?;
         protect(inner, &key, id, step.storage, sealed, true)?;
-        outer.xor(label::KEYSTREAM_3A, plaintext_3a).map(|()| len)
+        outer.xor(label::KEYSTREAM_3A, plaintext_3a)
     }
 }
 
@@ -80,7 +80,7 @@ impl Responding for ByPsk {
         start: usize,
     ) -> Result<(), Fault> {
         ead::write(ead, &mut Writer::new(split(plaintext, start)?.1));
-        step.state.schedule.extend(&[], &[plaintext])
+        step.state.schedule.extend(&[plaintext])
     }
 
     fn read_3<'m>(
@@ -103,7 +103,7 @@ impl Responding for ByPsk {
 
         let (index, key) = open_with_any(step, id, kid, sealed)?;
         step.state.negotiated.acceptance.limit(key.not_after, step.config.clock());
-        let plaintext = &*split(sealed, sealed_len.saturating_sub(step.tag_len()))?.0;
+        let plaintext = &*split(sealed, sealed_len.saturating_sub(step.tag_len))?.0;
         finish(&mut step.state.schedule, &key, id, plaintext)?;
         Ok(Received {
             credential: Some(Credential::unread(key.credentials[0])),
@@ -126,14 +126,14 @@ fn open_with_any<'c>(
     let candidates = (0..).map_while(|index| Some((index, keys.candidate(kid, index)?)));
     let mut refusal = Error::UnknownCredential;
     for (index, key) in candidates.filter(|(_, key)| serves(key, step.config, step.suite)) {
-        let trial = &mut Schedule::new(step.state.schedule.symmetric);
+        let trial = &mut Schedule::new(step.state.schedule.prk.symmetric);
         step.state.schedule.fork_into(trial);
         trial.mix(label::SALT_4E3M, key.secret)?;
         copy.iter_mut().zip(&*sealed).for_each(|(out, byte)| *out = *byte);
         match protect(trial, &key, id, storage, copy, false) {
             Ok(()) => {
                 sealed.iter_mut().zip(copy).for_each(|(out, byte)| *out = core::mem::take(byte));
-                step.state.schedule.prk.set(trial.prk.get());
+                step.state.schedule.prk.set(&trial.prk);
                 return Ok((index, key));
             }
             Err(Fault::AuthenticationFailed) => refusal = Error::AuthenticationFailed,
@@ -156,7 +156,7 @@ fn protect(
     seal: bool,
 ) -> Result<(), Fault> {
     let external = |writer: &mut Writer<'_>| {
-        writer.raw(id).bytes(schedule.transcript.get());
+        writer.raw(id).raw(schedule.encoded_transcript());
         for credential in key.credentials {
             writer.raw(&head(credential)).raw(credential);
         }
@@ -167,7 +167,7 @@ fn protect(
         storage.zeroize();
         return Err(Fault::BufferTooSmall);
     };
-    let done = schedule.protect(label::K_3, associated, content, seal).map(drop);
+    let done = schedule.protect(label::K_3, content, seal, Some(associated));
     associated.zeroize();
     done
 }
@@ -180,6 +180,5 @@ fn finish(
     plaintext_3b: &[u8],
 ) -> Result<(), Fault> {
     let [initiator, responder] = key.credentials;
-    schedule
-        .extend(&[], &[id, plaintext_3b, &head(initiator), initiator, &head(responder), responder])
+    schedule.extend(&[id, plaintext_3b, &head(initiator), initiator, &head(responder), responder])
 }

@@ -3,29 +3,17 @@
 use pqair_crypto::kem::KemId;
 
 use crate::bytes::put;
-use crate::edhoc::Credential;
+use crate::edhoc::{Credential, Received};
 
-/// Some bytes of the storage.
+/// What is kept.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Span {
-    start: usize,
-    pub len: usize,
-}
-
-impl Span {
-    const EMPTY: Self = Self { start: 0, len: 0 };
-
-    #[inline(never)]
-    pub fn of(self, storage: &[u8]) -> &[u8] {
-        storage.get(self.start..).and_then(|rest| rest.get(..self.len)).unwrap_or_default()
-    }
-
-    /// Where `part` is, if it lies inside the `whole` that this is a copy of.
-    fn locate(self, whole: &[u8], part: &[u8]) -> Option<Self> {
-        let offset = part.as_ptr().addr().checked_sub(whole.as_ptr().addr())?;
-        let inside = offset <= whole.len().checked_sub(part.len())?;
-        inside.then(|| Self { start: self.start + offset, len: part.len() })
-    }
+pub(super) enum Part {
+    OwnPlaintext,
+    PeerPlaintext,
+    /// The peer's, as are the rest.
+    Credential,
+    Key,
+    Kid,
 }
 
 /// What lies where in the storage. The credential is copied, so that the one that is proved is the
@@ -34,59 +22,67 @@ impl Span {
 pub(in crate::edhoc) struct Retained {
     /// Bytes of the storage that are in use.
     pub len: usize,
-    pub(super) own_plaintext: Span,
-    pub(super) peer_plaintext: Span,
-    pub(super) credential: Span,
-    pub(super) key: Span,
-    kid: Option<Span>,
-    /// The KEM of the peer's key, once it has claimed one.
-    kem: Option<KemId>,
+    /// The start and the end of each [`Part`]. No part that is there ends at zero.
+    places: [[usize; 2]; 5],
 }
 
 impl Retained {
-    pub const NOTHING: Self = Self {
-        len: 0,
-        own_plaintext: Span::EMPTY,
-        peer_plaintext: Span::EMPTY,
-        credential: Span::EMPTY,
-        key: Span::EMPTY,
-        kid: None,
-        kem: None,
-    };
+    pub const NOTHING: Self = Self { len: 0, places: [[0; 2]; 5] };
 
-    /// The credential that the peer has claimed.
-    pub fn peer<'r>(&self, storage: &'r [u8]) -> Option<Credential<'r>> {
-        let credential = Credential::unread(self.credential.of(storage));
-        let credential = credential.with_kem_key(self.kem?, self.key.of(storage));
-        Some(self.kid.map_or(credential, |kid| credential.with_kid(kid.of(storage))))
+    #[inline(never)]
+    pub(super) fn get<'s>(&self, part: Part, storage: &'s [u8]) -> &'s [u8] {
+        let [start, end] = self.places[part as usize];
+        storage.get(start..end).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    fn has(&self, part: Part) -> bool {
+        self.places[part as usize][1] != 0
+    }
+
+    /// Gives the message that proves it the credential that the peer has claimed, with a key of `kem`.
+    #[inline(always)]
+    pub fn show_peer<'s>(&self, kem: KemId, storage: &'s [u8], received: &mut Received<'s>) {
+        if !self.has(Part::Key) {
+            return;
+        }
+        let credential = Credential::unread(self.get(Part::Credential, storage));
+        let credential = credential.with_kem_key(kem, self.get(Part::Key, storage));
+        received.credential = Some(match self.has(Part::Kid) {
+            true => credential.with_kid(self.get(Part::Kid, storage)),
+            false => credential,
+        });
     }
 
     /// Takes the next `len` bytes, which are written already.
-    pub(super) fn claim(&mut self, len: usize) -> Span {
+    pub(super) fn claim(&mut self, part: Part, len: usize) {
+        self.places[part as usize] = [self.len, self.len + len];
         self.len += len;
-        Span { start: self.len - len, len }
     }
 
-    #[inline(never)]
-    pub(super) fn add(&mut self, storage: &mut [u8], bytes: &[u8]) -> Option<Span> {
-        put(storage, self.len, bytes).ok().map(|()| self.claim(bytes.len()))
+    pub(super) fn add(&mut self, part: Part, storage: &mut [u8], bytes: &[u8]) -> Option<()> {
+        put(storage, self.len, bytes).ok().map(|()| self.claim(part, bytes.len()))
     }
 
-    pub fn add_peer(
+    /// Keeps the peer's plaintext, credential, key and `kid`. Each lies in the copy of the one before
+    /// it, if it is a piece of that.
+    pub(super) fn add_peer(
         &mut self,
         storage: &mut [u8],
-        plaintext: &[u8],
-        credential: &Credential<'_>,
-        (kem, key): (KemId, &[u8]),
+        parts: &[Option<&[u8]>; 4],
     ) -> Option<()> {
-        self.peer_plaintext = self.add(storage, plaintext)?;
-        let (bytes, sent) = (credential.bytes(), self.peer_plaintext);
-        self.credential = sent.locate(plaintext, bytes).or_else(|| self.add(storage, bytes))?;
-        self.key = self.credential.locate(bytes, key)?;
-        if let Some(kid) = credential.kid() {
-            self.kid = Some(self.add(storage, kid)?);
+        let (mut whole, mut copy): (&[u8], usize) = (&[], 0);
+        let names = [Part::PeerPlaintext, Part::Credential, Part::Key, Part::Kid];
+        for (&part, bytes) in names.iter().zip(parts) {
+            let Some(bytes) = *bytes else { break };
+            let offset = bytes.as_ptr().addr().wrapping_sub(whole.as_ptr().addr());
+            if offset < whole.len() && bytes.len() <= whole.len() - offset {
+                self.places[part as usize] = [copy + offset, copy + offset + bytes.len()];
+            } else {
+                self.add(part, storage, bytes)?;
+            }
+            (whole, copy) = (bytes, self.places[part as usize][0]);
         }
-        self.kem = Some(kem);
         Some(())
     }
 }

@@ -16,9 +16,9 @@ fn the_initiator_by_kem_meets_its_four_targets_at_once() {
         [&json!("ml-kem-512"), &json!("emulated"), &json!(null)]
     );
     let limits = [
-        ("device_cycles", 3e6),
-        ("ram_bytes", 12.0 * KIB),
-        ("flash_bytes", 48.0 * KIB),
+        ("device_cycles", 2.2e6),
+        ("ram_bytes", 8.0 * KIB),
+        ("flash_bytes", 40.0 * KIB),
         ("payload_bytes", 3400.0),
     ];
     for (figure, limit) in limits {
