@@ -1,4 +1,4 @@
-//! The archive that users get: the command, its completions, the C package and the manual.
+//! The archive that users get: the command, its completions and service, the C package and the manual.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,6 +13,11 @@ const COMPLETIONS: [(&str, &str); 3] = [
     ("bash", "share/bash-completion/completions/pqair"),
     ("fish", "share/fish/vendor_completions.d/pqair.fish"),
     ("zsh", "share/zsh/site-functions/_pqair"),
+];
+/// Each file for systemd, and where it goes.
+const SERVICE: [(&str, &str); 2] = [
+    ("packaging/pqair-gateway.service", "lib/systemd/system/pqair-gateway.service"),
+    ("packaging/pqair.sysusers", "lib/sysusers.d/pqair.conf"),
 ];
 /// What goes to `share/doc/pqair`, where the manual's links between them still hold.
 const DOCUMENTS: [&str; 8] = [
@@ -44,6 +49,7 @@ pub fn dist() -> Outcome {
         let script = output(Command::new(tree.join(&installed)).args(["completions", shell]))?;
         write(&tree.join(path), &script)?;
     }
+    SERVICE.iter().try_for_each(|(from, to)| copy(&root().join(from), &tree.join(to)))?;
     c::build()?;
     copy(&c::package(), &tree)?;
     let documents = tree.join("share/doc/pqair");

@@ -25,6 +25,7 @@ const WOLFSSL_OPTIONS: &str = "-DBUILD_SHARED_LIBS=no -DCMAKE_INSTALL_LIBDIR=lib
 const SYSTEM_PACKAGES: &[(&str, &str)] = &[
     ("chromium", "command -v chromium"),
     ("cmake", "cmake --version"),
+    ("curl", "curl --version"),
     ("g++", "c++ --version"),
     ("gcc-arm-none-eabi", "arm-none-eabi-gcc --version"),
     ("gcc-riscv64-unknown-elf", "riscv64-unknown-elf-gcc --version"),

@@ -1,4 +1,4 @@
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 
 use pqair_edhoc::coap::{Code, Content, option};
 use pqair_host::Peer;
@@ -7,7 +7,7 @@ use pqair_tls::mqtt::{self, Reason};
 
 use crate::application::{Application, Device, Reply};
 use crate::log::LogWriter;
-use crate::metrics::MESSAGES;
+use crate::metrics::{self, MESSAGES, Protocol};
 use crate::mqtt::{PublishError, Publisher};
 
 /// The application that takes what devices send to a broker, or else to a log. A device hears of
@@ -70,11 +70,33 @@ fn status_of(error: &PublishError) -> Code {
     }
 }
 
+/// Counts and logs a message that has not arrived.
+fn report_failure(peer: &Peer, error: &PublishError) {
+    let (cause, advice) = match error {
+        PublishError::Unavailable(_) => ("broker_unavailable", ""),
+        PublishError::MayLackVersion5 => {
+            ("broker_unavailable", "; see --broker-mqtt-version 3.1.1")
+        }
+        PublishError::Busy => ("broker_busy", ""),
+        PublishError::Refused(_) => ("broker_refused", ""),
+        PublishError::Unfit(mqtt::Error::TooLong) => ("too_large", ""),
+        _ => ("bad_request", ""),
+    };
+    let words = format_args!("a message of {peer} is not published: {error}{advice}");
+    metrics::refusal(Protocol::Coap, cause, None, Some(peer.identity()), words);
+}
+
+fn report_unlogged(protocol: Protocol, peer: Option<&Peer>, error: &io::Error) {
+    let name = peer.map_or("anonymous", Peer::name);
+    let words = format_args!("a message of {name} is not logged: {error}");
+    metrics::refusal(protocol, "log_unread", None, peer.map(Peer::identity), words);
+}
+
 impl Application for Bridge {
     fn request(&self, peer: &Peer, request: &Content<'_>, reply: Reply) {
         let (line, is_echo) = (self.describe(peer, request), request.path_is("/echo"));
         let echo = if is_echo { request.payload().to_vec() } else { Vec::new() };
-        let name = peer.to_string();
+        let sender = peer.clone();
         match (request.code(), self) {
             (Code::POST | Code::PUT, Self::ToBroker { publisher, .. }) => {
                 tracing::info!("{line}");
@@ -86,18 +108,12 @@ impl Application for Bridge {
                     move |outcome| match outcome {
                         Ok(topic) => {
                             MESSAGES.count(["published"]);
-                            tracing::info!(topic, "{name}: published under {topic}");
+                            tracing::info!(topic, "{sender}: published under {topic}");
                             reply.send(Code::CHANGED, echo);
                         }
                         Err(error) => {
                             MESSAGES.count(["failed"]);
-                            let advice = match error {
-                                PublishError::MayLackVersion5 => {
-                                    "; see --broker-mqtt-version 3.1.1"
-                                }
-                                _ => "",
-                            };
-                            tracing::warn!("a message of {name} is not published: {error}{advice}");
+                            report_failure(&sender, &error);
                             reply.send(status_of(&error), error.to_string().into());
                         }
                     },
@@ -111,11 +127,12 @@ impl Application for Bridge {
                     match written {
                         // An echo is not lost: it goes back to its sender.
                         Err(error) if !is_echo && error.kind() == ErrorKind::TimedOut => {
+                            report_unlogged(Protocol::Coap, Some(&sender), &error);
                             let doubt = format!("may yet be logged: {error}");
                             reply.send(Code::GATEWAY_TIMEOUT, doubt.into());
                         }
                         Err(error) if !is_echo => {
-                            tracing::warn!("a message of {name} is not logged: {error}");
+                            report_unlogged(Protocol::Coap, Some(&sender), &error);
                             reply.send(Code::UNAVAILABLE, format!("not logged: {error}").into());
                         }
                         _ => reply.send(Code::CHANGED, echo),
@@ -132,8 +149,13 @@ impl Application for Bridge {
     fn data(&self, device: &Device, data: &[u8], reply: Reply) {
         let Self::ToLog(log) = self else { return };
         let written = log.deliver(format!("{}: {}", device.name(), self.shown(data)));
-        let echo = data.to_vec();
+        let (echo, sender) = (data.to_vec(), device.peer.clone());
         // The echo is the only receipt that there is.
-        tokio::spawn(async move { written.await.map(|()| reply.send(Code::CHANGED, echo)) });
+        tokio::spawn(async move {
+            match written.await {
+                Ok(()) => reply.send(Code::CHANGED, echo),
+                Err(error) => report_unlogged(Protocol::Tls, sender.as_ref(), &error),
+            }
+        });
     }
 }

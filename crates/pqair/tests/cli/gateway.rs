@@ -17,6 +17,8 @@ mod public_cas;
 mod relay;
 mod service;
 #[cfg(unix)]
+mod signals;
+#[cfg(unix)]
 mod state;
 pub mod support;
 mod trust;

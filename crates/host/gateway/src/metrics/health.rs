@@ -13,6 +13,7 @@ use super::HEALTHY;
 const PERIOD: Duration = Duration::from_secs(2);
 /// A check that takes this long has failed.
 const PATIENCE: Duration = Duration::from_secs(10);
+const ITSELF: &str = "gateway";
 
 /// The last verdict on each dependency. Its clones share them.
 #[derive(Debug, Clone, Default)]
@@ -59,6 +60,10 @@ impl Health {
 
     fn record(&self, dependency: &'static str, verdict: Verdict) {
         let mut verdicts = self.verdicts();
+        // A gateway that stops closes its own connections.
+        if verdicts.contains_key(ITSELF) {
+            return;
+        }
         match (matches!(verdicts.get(dependency), Some(Verdict::Fails(_))), &verdict) {
             (false, Verdict::Fails(why)) => {
                 tracing::warn!(dependency, "the check of the {dependency} fails: {why}");
@@ -72,7 +77,7 @@ impl Health {
 
     /// Makes it fail from now on, so that a balancer sends no more devices.
     pub fn set_stopping(&self) {
-        self.verdicts().insert("gateway", Verdict::Fails("it is stopping".into()));
+        self.verdicts().insert(ITSELF, Verdict::Fails("it is stopping".into()));
     }
 
     /// A line for each dependency that does not work.

@@ -64,10 +64,15 @@ impl Flags {
         Ok(self.broker_ca.as_deref().map(CaFile::read).transpose()?)
     }
 
+    /// The broker as a publisher is to have it.
+    pub fn with_version(&self, broker: Broker) -> Broker {
+        self.broker_mqtt_version.into_iter().fold(broker, Broker::with_version)
+    }
+
     pub fn publisher(&self, broker: Broker, runtime: &Runtime) -> Outcome<Publisher> {
         let _inside = runtime.enter();
         let started = match self.broker_mqtt_version {
-            Some(version) => Publisher::start(broker.with_version(version), self.patience()),
+            Some(_) => Publisher::start(self.with_version(broker), self.patience()),
             None => Publisher::start_with_fallback(broker, self.patience()),
         };
         started.map_err(Failure::failed)

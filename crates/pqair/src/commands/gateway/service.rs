@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use pqair_gateway::coap::{Control, Server};
 use pqair_gateway::commands::Intake;
-use pqair_gateway::metrics::{self, Health, RELOADS};
+use pqair_gateway::metrics::{self, HELD, Health, RELOADS};
+use pqair_gateway::mqtt::Publisher;
 use pqair_gateway::store::Store;
-use pqair_gateway::{Application, Bridge, LogFormat, LogWriter, Runtime};
+use pqair_gateway::{Application, Bridge, LogFormat, LogWriter, Runtime, tls};
 use pqair_host::text::plain;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
@@ -23,6 +24,7 @@ use crate::{output, subscriber};
 
 /// How often the log says what its limit has left out.
 const SUMMARY_PERIOD: Duration = Duration::from_secs(5);
+const GAUGE_PERIOD: Duration = Duration::from_secs(1);
 
 /// The parts of a running gateway that a signal must reach.
 pub struct Service {
@@ -32,6 +34,8 @@ pub struct Service {
     store: Store,
     coap_servers: Vec<Control>,
     intake: Option<Intake>,
+    tls_server: Option<tls::Server>,
+    publisher: Option<Publisher>,
 }
 
 impl Service {
@@ -55,10 +59,11 @@ impl Service {
         runtime: &mut Runtime,
         log: &LogWriter,
     ) -> Outcome<Self> {
-        let Settings { udp, tcp, metrics, broker, edhoc, tls } = settings;
+        settings.expiry.report();
+        let Settings { udp, tcp, metrics, broker, edhoc, tls, .. } = settings;
         let store = args.state.open(args.for_coap.identity.cert.as_deref())?;
         let mut banner = String::new();
-        let (bind_udp, bind_tcp) = (pqair_gateway::coap::bind, pqair_gateway::tls::bind);
+        let (bind_udp, bind_tcp) = (pqair_gateway::coap::bind, tls::bind);
         let sockets = listen("coap", &udp, bind_udp, UdpSocket::local_addr, &mut banner)?;
         let scheme = if broker.is_some() { "mqtts" } else { "tls" };
         let listeners = listen(scheme, &tcp, bind_tcp, TcpListener::local_addr, &mut banner)?;
@@ -85,14 +90,15 @@ impl Service {
             coap_servers.push(server.control());
             runtime.listen(server.run());
         }
-        if let Some(mut settings) = tls {
-            settings.store = Some(store.clone());
-            runtime.listen(pqair_gateway::tls::serve(listeners, settings, bridge));
+        let tls_server = tls.map(|it| tls::Server::new(with_store(it, &store), bridge));
+        let tls_server = tls_server.transpose().map_err(Failure::failed)?;
+        if let Some(server) = tls_server.clone() {
+            runtime.listen(server.serve(listeners));
         }
         let health = Health::default();
         if !observers.is_empty() {
-            let (_inside, store) = (runtime.enter(), store.clone());
-            tokio::spawn(health.watch("store", move || ready(store.health())));
+            let _inside = runtime.enter();
+            monitor(&health, store.clone(), tls_server.clone(), publisher.clone());
         }
         for listener in observers {
             runtime.listen(metrics::serve(listener, health.clone()));
@@ -100,7 +106,15 @@ impl Service {
         // A reload must not wait for a person.
         pqair_host::keys::stop_prompting();
         output::print(&banner)?;
-        Ok(Self { args: Arc::new(args), health, store, coap_servers, intake })
+        Ok(Self {
+            args: Arc::new(args),
+            health,
+            store,
+            coap_servers,
+            tls_server,
+            publisher,
+            intake,
+        })
     }
 
     /// Obeys signals, and ends when the gateway has drained.
@@ -140,7 +154,7 @@ impl Service {
             None => Settings::load(&args),
         });
         let loaded = loaded.await.unwrap_or_else(|panic| Err(Failure::failed(panic)));
-        match loaded.and_then(|settings| self.apply(settings)) {
+        match async { self.apply(loaded?).await }.await {
             Ok(()) => {
                 RELOADS.count(["succeeded"]);
                 tracing::info!("the settings are reloaded");
@@ -155,13 +169,25 @@ impl Service {
         }
     }
 
-    fn apply(&self, _: Settings) -> Outcome {
-        Err(Failure::failed("the listeners take new settings only at a restart"))
+    /// What can fail comes first.
+    async fn apply(&self, settings: Settings) -> Outcome {
+        if let Some((server, new)) = self.tls_server.as_ref().zip(settings.tls) {
+            server.reload(with_store(new, &self.store)).map_err(Failure::failed)?;
+        }
+        for (server, config) in self.coap_servers.iter().zip(settings.edhoc.iter().cycle()) {
+            server.reload(config.clone(), config.peers.domains().clone());
+        }
+        if let Some((publisher, broker)) = self.publisher.as_ref().zip(settings.broker) {
+            publisher.reload(self.args.for_broker.with_version(broker));
+        }
+        settings.expiry.report();
+        Ok(())
     }
 
     async fn stop(&self, signals: &mut Signals) {
         signals::notify(State::Stopping);
         self.health.set_stopping();
+        tracing::info!("stopping, once what is in flight is finished");
         let time = self.args.operation.drain_time();
         let told_again = async { while let Signal::Reload = signals.next().await {} };
         tokio::select! {
@@ -176,21 +202,52 @@ impl Service {
 
     async fn drain(&self) {
         // Each stops taking requests as it is called.
-        for drained in self.coap_servers.iter().map(Control::drain).collect::<Vec<_>>() {
-            drained.await;
-        }
-        if let Some(intake) = &self.intake {
-            intake.drain().await;
-        }
+        let coap: Vec<_> = self.coap_servers.iter().map(Control::drain).collect();
+        let (tls, intake) = (self.tls_server.iter(), self.intake.iter());
+        tokio::join!(all(coap), all(tls.map(tls::Server::drain)), all(intake.map(Intake::drain)));
+        all(self.publisher.iter().map(Publisher::drain)).await;
         // A store that fails has said so already.
         let _ = self.store.flush().await;
     }
 }
 
+fn with_store(mut settings: tls::Settings, store: &Store) -> tls::Settings {
+    settings.store = Some(store.clone());
+    settings
+}
+
+/// Starts the checks of health, and keeps those gauges current that no listener sets by itself.
+fn monitor(health: &Health, store: Store, tls: Option<tls::Server>, publisher: Option<Publisher>) {
+    tokio::spawn(health.watch("store", move || ready(store.health())));
+    if let Some(publisher) = publisher.clone() {
+        tokio::spawn(health.watch("broker", move || {
+            let publisher = publisher.clone();
+            async move { publisher.check().await }
+        }));
+    }
+    tokio::spawn(every(GAUGE_PERIOD, move || {
+        if let Some(held) = tls.as_ref().map(tls::Server::gauges) {
+            HELD.set(["tls_waiting"], held.waiting);
+            HELD.set(["tls_handshakes"], held.handshakes);
+            HELD.set(["tls_connections"], held.connections);
+        }
+        if let Some(held) = publisher.as_ref().map(Publisher::gauges) {
+            HELD.set(["messages_waiting"], held.waiting);
+            HELD.set(["messages_in_flight"], held.in_flight);
+        }
+    }));
+}
+
+async fn all(steps: impl IntoIterator<Item = impl Future>) {
+    for step in steps {
+        step.await;
+    }
+}
+
 async fn every(period: Duration, step: impl Fn()) {
     loop {
-        sleep(period).await;
         step();
+        sleep(period).await;
     }
 }
 

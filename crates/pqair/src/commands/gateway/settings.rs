@@ -1,13 +1,17 @@
 //! All that a gateway reads from its flags and files, at the start and at each reload.
 
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use pqair_gateway::metrics::EXPIRY;
 use pqair_gateway::mqtt::Broker;
-use pqair_host::algorithms;
 use pqair_host::devices::{self, Devices};
 use pqair_host::edhoc::ConfigBuf;
 use pqair_host::url::{COAP_PORT, TLS_PORT};
+use pqair_host::{algorithms, files};
+use pqair_pki::UnixTime;
+use pqair_pki::host::{CertificateBuf, TrustStore};
 
 use super::{Args, coap, tls};
 use crate::failure::{Failure, Outcome};
@@ -19,11 +23,30 @@ pub struct Settings {
     pub udp: Vec<SocketAddr>,
     pub tcp: Vec<SocketAddr>,
     pub metrics: Vec<SocketAddr>,
+    pub expiry: Expiry,
     pub broker: Option<Broker>,
     /// Present with `--coap`.
     pub edhoc: Option<Arc<ConfigBuf>>,
     /// Present with `--tls`.
     pub tls: Option<pqair_gateway::tls::Settings>,
+}
+
+/// When the first certificate of each role ends.
+pub struct Expiry([(&'static str, Option<UnixTime>); 2]);
+
+impl Expiry {
+    fn of<'a>(own: impl Iterator<Item = &'a PathBuf>, cas: &TrustStore) -> Self {
+        let first = |all: &[CertificateBuf]| all.iter().map(|it| it.view().not_after()).min();
+        // A claims set has no end.
+        let own = own.filter_map(|path| first(files::read(path).ok()?.certificates().ok()?));
+        Self([("gateway", own.min()), ("ca", first(cas.anchors()))])
+    }
+
+    pub fn report(&self) {
+        for (role, end) in self.0 {
+            EXPIRY.set([role], end.unwrap_or(UnixTime::NEVER).as_secs());
+        }
+    }
 }
 
 impl Settings {
@@ -36,13 +59,14 @@ impl Settings {
         let (cas, domains) = devices::read_cas(&args.ca, args.one_domain)?;
         let broker_cas = args.for_broker.read_cas()?;
         let [store, broker_store] = args.trust.rules().stores([&cas, broker_cas.as_slice()])?;
+        let expiry = Expiry::of(args.for_coap.identity.cert.iter(), &store);
         let mut devices = Devices::new(store, domains);
         args.peers.iter().try_for_each(|directory| devices.pin_all(directory, args.one_domain))?;
         let broker = args.broker.as_deref().map(|url| args.for_broker.broker(url, &broker_store));
         let (broker, kems) = (broker.transpose()?, algorithms::kems(&args.kem)?);
         let edhoc = (!udp.is_empty()).then(|| coap::config(args, &devices, &kems)).transpose()?;
         let tls = (!tcp.is_empty()).then(|| tls::settings(args, &devices, kems, broker.clone()));
-        Ok(Self { udp, tcp, metrics, broker, edhoc, tls: tls.transpose()? })
+        Ok(Self { udp, tcp, metrics, expiry, broker, edhoc, tls: tls.transpose()? })
     }
 }
 

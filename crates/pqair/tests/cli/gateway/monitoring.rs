@@ -5,10 +5,11 @@ use std::net::{SocketAddr, TcpStream};
 
 use pqair_pki::UnixTime;
 use pqair_testkit::{output_of, tool, wait_for};
+use pqair_tls::mqtt::Version;
 use serde_json::Value;
 
 use super::support::{
-    DEVICE, Gateway, PATIENCE, Process, SERVER, as_device, issue, revoke, workdir,
+    Broker, DEVICE, DeadPort, Gateway, PATIENCE, Process, SERVER, as_device, issue, revoke, workdir,
 };
 use crate::support::{Workdir, assert_mentions};
 
@@ -85,6 +86,7 @@ fn what_devices_do_is_counted_under_labels_that_they_cannot_choose() {
     let (_dir, _gateway, monitor) = after_some_devices();
     for protocol in ["coap", "tls"] {
         monitor.expect_refusals(protocol, "revoked", 1);
+        monitor.expect(&format!("handshakes_total{{kind=\"full\",protocol=\"{protocol}\"}}"), 1);
     }
     let (_, all) = monitor.get("/metrics?x=1");
     assert!(all.lines().all(|it| it.starts_with('#') || it.starts_with("pqair_")), "{all}");
@@ -99,6 +101,27 @@ fn promtool_finds_no_fault_with_the_metrics() {
     assert_mentions(&all, &["pqair_refusals_total{", "pqair_handshakes_total{"]);
     let file = std::fs::File::open(dir.with_file("all", all).path("all")).unwrap();
     output_of(tool("promtool").args(["check", "metrics"]).stdin(file));
+}
+
+#[test]
+fn health_follows_the_broker_and_what_it_misses_is_counted() {
+    let (dir, broker) = (workdir(""), Broker::bind());
+    let mut gateway = Gateway::before(&dir, &broker, Monitor::FLAG);
+    let monitor = Monitor::of(&mut gateway.process);
+    monitor.expect_health(503, "broker: it has not answered yet");
+    let mut upstream = broker.welcome(Version::V5);
+    upstream.accept_next();
+    monitor.expect_health(200, "ok");
+    gateway.process.signal("TERM");
+    assert_eq!(gateway.process.finish(), Some(0));
+
+    let dead = DeadPort::bind();
+    let (gateway, monitor) =
+        monitored(&dir, &format!("{SERVER} --broker mqtt://{}", dead.address()));
+    monitor.expect_health(503, "broker: the broker is unavailable");
+    dir.failure(&gateway.connects(DEVICE)[0]);
+    monitor.expect_refusals("coap", "broker_unavailable", 1);
+    monitor.expect("messages_total{outcome=\"failed\"}", 1);
 }
 
 #[test]

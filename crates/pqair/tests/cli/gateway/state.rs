@@ -1,11 +1,12 @@
 //! `pqair gateway --state`: where the store is, and what becomes of one that fails.
 
 use std::fs;
+use std::process::Command;
 
 use pqair_testkit::Postgres;
 
-use super::monitoring::monitored;
-use super::support::{DeadPort, SERVER, issue, workdir};
+use super::monitoring::{Monitor, monitored};
+use super::support::{DEVICE, DeadPort, Gateway, Process, SERVER, issue, workdir};
 use crate::support::{Workdir, assert_mentions};
 
 const BRIEFLY: &str = "gateway --coap 127.0.0.1:0 --stop-after 0";
@@ -117,18 +118,70 @@ fn tls_to_postgresql_verifies_the_server() {
     assert_mentions(failure, &["TLS", "not a trusted CA"]);
 }
 
+/// While the store fails for `cause`, a known device and a new one are told 5.03 and nothing of
+/// theirs is delivered. The gateway then recovers by itself.
+fn assert_outage(
+    dir: &Workdir,
+    mut gateway: Gateway,
+    monitor: Monitor,
+    cause: &str,
+    mut set_failing: impl FnMut(bool),
+) {
+    let send = |rest| format!("connect coap://{}/heat {DEVICE} --data {rest}", gateway.coap);
+    monitor.expect_health(200, "ok");
+    dir.run(&send("before --state known"));
+    set_failing(true);
+    assert_mentions(monitor.expect_health(503, "store: "), &[cause]);
+    assert_eq!(monitor.value("healthy{dependency=\"store\"}"), 0);
+    for device in ["during --state known", "during"] {
+        assert_mentions(dir.failure(&send(device)), &["5.03"]);
+    }
+    assert!(monitor.value("refusals_total{cause=\"store_unavailable\",protocol=\"coap\"}") >= 2);
+    set_failing(false);
+    monitor.expect_health(200, "ok");
+    dir.run(&send("after --state known"));
+    gateway.process.expect("bytes) after");
+    assert!(!gateway.process.log.contains("during"), "{}", gateway.process.log);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "run by cargo xtask interop"]
+fn on_a_full_disk_a_gateway_is_unhealthy_and_acknowledges_nothing() {
+    let dir = workdir("");
+    // A small disk that only this gateway sees, and that goes with it.
+    let script = "mkdir disk && mount -t tmpfs -o size=16m tmpfs disk && exec \"$@\"";
+    let listeners = format!("--coap 127.0.0.1:0 --tls 127.0.0.1:0 {}", Monitor::FLAG);
+    let line = format!("gateway {listeners} --stop-after 300 --state disk/store {SERVER}");
+    let mut command = Command::new("unshare");
+    command.args([
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        script,
+        "sh",
+        env!("CARGO_BIN_EXE_pqair"),
+    ]);
+    command.args(line.split(' ')).current_dir(dir.path(""));
+    let mut gateway = Gateway::of(Process::start(command));
+    let monitor = Monitor::of(&mut gateway.process);
+    let filler = format!("/proc/{}/cwd/disk/filler", gateway.process.id());
+    assert_outage(&dir, gateway, monitor, "full", |fails| match fails {
+        true => drop(fs::write(&filler, vec![1; 17 << 20]).unwrap_err()),
+        false => fs::remove_file(&filler).unwrap(),
+    });
+}
+
 #[test]
 #[ignore = "run by cargo xtask interop"]
 fn without_its_database_a_gateway_is_unhealthy_and_acknowledges_nothing() {
     let (dir, mut postgres) = (with_state_key(workdir("")), Postgres::start());
     let flags = format!("{SERVER} --state-key state.key --state {}", postgres.url());
-    let (_gateway, monitor) = monitored(&dir, &flags);
-    monitor.expect_health(200, "ok");
-    postgres.stop();
-    monitor.expect_health(503, "store: ");
-    monitor.expect("healthy{dependency=\"store\"}", 0);
-    postgres.resume();
-    monitor.expect_health(200, "ok");
+    let (gateway, monitor) = monitored(&dir, &flags);
+    assert_outage(&dir, gateway, monitor, "", |fails| {
+        if fails { postgres.stop() } else { postgres.resume() }
+    });
 
     postgres.sql("UPDATE pqair_schema SET version = 99");
     assert_mentions(dir.refusal(&format!("{BRIEFLY} {flags}")), &["newer pqair"]);

@@ -88,6 +88,10 @@ impl Process {
         panic!("`{part}` did not come after:\n{}", self.log)
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.0.id()
+    }
+
     pub fn signal(&mut self, name: &str) {
         self.child.signal(name);
     }

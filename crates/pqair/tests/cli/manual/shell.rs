@@ -44,13 +44,14 @@ const SEQUELS: &[(&str, &str)] = &[("docs/reference/mqtt.md", "docs/reference/ga
 /// Moves the servers to free ports, so that no command can reach one of somebody else's.
 fn on_free_ports(script: &str) -> String {
     let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
-    let tcp = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    let [mqtt, mqtts, tls] = tcp.each_ref().map(|it| it.local_addr().unwrap().port());
+    let tcp = [(); 4].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+    let [mqtt, mqtts, tls, metrics] = tcp.each_ref().map(|it| it.local_addr().unwrap().port());
     let coap = udp.local_addr().unwrap().port();
     [
         (":5683", format!(":{coap}")),
         (":8883", format!(":{mqtts}")),
         (":4433", format!(":{tls}")),
+        (":9464", format!(":{metrics}")),
         ("-p 1883", format!("-p {mqtt}")),
         ("mosquitto_sub", format!("mosquitto_sub -p {mqtt}")),
         ("coap://localhost", format!("coap://localhost:{coap}")),
@@ -103,6 +104,7 @@ fn every_command_succeeds() {
         let mut bash = Command::new("bash");
         bash.arg("-x").arg("page.sh").current_dir(dir.path("")).env("HOME", dir.path(""));
         bash.envs(dir.command("").get_envs().map(|(name, value)| (name, value.unwrap())));
+        bash.env("no_proxy", "127.0.0.1");
         output_of(bash.env("PATH", &path).env("CHECKOUT", root()).env("PAGE", name));
     }
     assert!(lines > 50, "{lines}");
