@@ -16,6 +16,7 @@ use crate::{Error, PublicKey};
 use pqair_crypto::oid;
 
 const P384: &[u8] = oid!("1.3.132.0.34");
+const P521: &[u8] = oid!("1.3.132.0.35");
 /// The Baseline Requirements' least, and a bound on the work that a peer can ask for.
 const RSA_BITS: std::ops::RangeInclusive<usize> = 2048..=8192;
 
@@ -87,7 +88,8 @@ impl fmt::Display for Scheme {
     }
 }
 
-/// An ECDSA key on P-256 or P-384, or an RSA key of 2,048 to 8,192 bits. It prints like `rsa-3072`.
+/// An ECDSA key on P-256, P-384 or P-521, or an RSA key of 2,048 to 8,192 bits. It prints
+/// like `rsa-3072`.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum PublicCaKey<'a> {
@@ -95,6 +97,8 @@ pub enum PublicCaKey<'a> {
     P256(&'a [u8]),
     /// A point of P-384.
     P384(&'a [u8]),
+    /// A point of P-521.
+    P521(&'a [u8]),
     /// An RSA key.
     Rsa {
         /// Its big-endian modulus.
@@ -114,6 +118,7 @@ impl<'a> PublicCaKey<'a> {
             return match Reader::inside(parameters, tag::OID).ok()?.0 {
                 algorithm::P256 => Some(Self::P256(key.bytes())),
                 P384 => Some(Self::P384(key.bytes())),
+                P521 => Some(Self::P521(key.bytes())),
                 _ => None,
             };
         }
@@ -148,6 +153,7 @@ impl<'a> PublicCaKey<'a> {
         match self {
             Self::P256(point) => p256::ecdsa::VerifyingKey::from_sec1_bytes(point).is_ok(),
             Self::P384(point) => p384::ecdsa::VerifyingKey::from_sec1_bytes(point).is_ok(),
+            Self::P521(point) => p521::ecdsa::VerifyingKey::from_sec1_bytes(point).is_ok(),
             Self::Rsa { .. } => true,
         }
     }
@@ -193,6 +199,7 @@ impl<'a> PublicCaKey<'a> {
         match (self, scheme) {
             (Self::P256(point), Scheme::Ecdsa(_)) => ecdsa!(p256, 32, point),
             (Self::P384(point), Scheme::Ecdsa(_)) => ecdsa!(p384, 48, point),
+            (Self::P521(point), Scheme::Ecdsa(_)) => ecdsa!(p521, 66, point),
             (Self::Rsa { modulus, exponent, pss_only }, _) => {
                 let [modulus, exponent] = [modulus, exponent].map(BoxedUint::from_be_slice_vartime);
                 let key = rsa::PublicKey::new(modulus, exponent).ok()?;
@@ -217,6 +224,7 @@ impl fmt::Display for PublicCaKey<'_> {
         match self {
             Self::P256(_) => f.write_str("ecdsa-p256"),
             Self::P384(_) => f.write_str("ecdsa-p384"),
+            Self::P521(_) => f.write_str("ecdsa-p521"),
             Self::Rsa { modulus, pss_only, .. } => {
                 write!(f, "rsa-{}{}", bit_len(modulus), if *pss_only { "-pss" } else { "" })
             }

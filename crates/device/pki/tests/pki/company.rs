@@ -135,6 +135,8 @@ fn ordinary_company_chains_verify() {
         ("RSA", CA, "-sha384 -sigopt rsa_padding_mode:pss -sigopt rsa_pss_saltlen:max"),
         ("RSA", CA, "-sigopt rsa_padding_mode:pss -sigopt rsa_pss_saltlen:20"),
         ("EC -pkeyopt ec_paramgen_curve:P-384", CA, "-sha512"),
+        ("EC -pkeyopt ec_paramgen_curve:P-521", CA, "-sha256"),
+        ("EC -pkeyopt ec_paramgen_curve:P-521", CA, "-sha512"),
     ] {
         openssl.certify("root", algorithm, "root", of_root);
         openssl.certify("leaf", "ED25519", "root", &format!("{PLAIN} {of_leaf}"));

@@ -4,10 +4,10 @@ use pqair_pki::PublicKey;
 use pqair_pki::host::{Digest, PublicCaKey, Scheme};
 use rustls::SignatureScheme;
 
-/// What a host offers beyond a device: ECDSA on P-384, and PSS and PKCS #1 with the longer hashes.
-pub(crate) const SCHEMES: [u16; 7] = [0x0503, 0x0805, 0x0806, 0x080a, 0x080b, 0x0501, 0x0601];
+/// What a host offers beyond a device: the larger curves, and RSA with the longer hashes.
+pub(crate) const SCHEMES: [u16; 8] = [0x0503, 0x0603, 0x0805, 0x0806, 0x080a, 0x080b, 0x0501, 0x0601];
 
-/// How to verify a handshake's signature, if it is ECDSA on P-384 or PSS and fits the key.
+/// How to verify a handshake's signature, if it is on a larger curve or PSS, and fits the key.
 pub(crate) fn find(
     key: PublicKey<'_>,
     scheme: SignatureScheme,
@@ -16,6 +16,7 @@ pub(crate) fn find(
     let key = PublicCaKey::of(key)?;
     let scheme = match (key, u16::from(scheme)) {
         (PublicCaKey::P384(_), 0x0503) => Scheme::Ecdsa(Sha384),
+        (PublicCaKey::P521(_), 0x0603) => Scheme::Ecdsa(Sha512),
         (PublicCaKey::Rsa { pss_only, .. }, code) => Scheme::Pss(match (pss_only, code) {
             (false, 0x0804) | (true, 0x0809) => Sha256,
             (false, 0x0805) | (true, 0x080a) => Sha384,

@@ -22,6 +22,7 @@ fn certify(dir: &Workdir, name: &str, key: &str, rest: &str) {
 const LEAF: &str = "-addext basicConstraints=CA:FALSE";
 const P256: &str = "ec -pkeyopt ec_paramgen_curve:P-256";
 const P384: &str = "ec -pkeyopt ec_paramgen_curve:P-384";
+const P521: &str = "ec -pkeyopt ec_paramgen_curve:P-521";
 
 #[test]
 #[ignore = "run by cargo xtask interop"]
@@ -31,6 +32,7 @@ fn a_server_with_a_public_cas_algorithms_and_alpn_is_reached() {
         (["rsa:4096", "rsa:3072", "rsa:3072"], "-sha384", "rsa-3072", ""),
         (["rsa:2048", P384, "rsa:4096"], "-sha512", "rsa-4096", "-sigalgs rsa_pss_rsae_sha512"),
         ([P384, P256, P384], "-sha384", "ecdsa-p384", ""),
+        ([P521, P384, P521], "-sha512", "ecdsa-p521", ""),
         ([P256, P384, P256], "-sha512", "ecdsa-p256", ""),
         (["rsa:3072", "rsa:2048", "rsa:2048"], pss, "rsa-2048-pss", "-sigalgs rsa_pss_rsae_sha384"),
     ] {
