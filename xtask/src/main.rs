@@ -1,6 +1,7 @@
 //! Tasks for working on pqair: `cargo xtask TASK`.
 
 mod algorithms;
+mod batch;
 mod bench;
 mod c;
 mod dist;
@@ -22,6 +23,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   bench               print cycles, RAM and flash beside pqm4's and the Rust crates'
   bench --check       fail if a figure has grown past its record
   bench --record      make today's figures the record
+  batch               measure `pqair pki batch` on 100,000 units, beside a loop over openssl
   fuzz [--seconds N] [TARGET..]
                       fuzz each parser, or those named, for ten minutes or N seconds
   imports             fail if crates or top modules import each other, or against their order
@@ -40,6 +42,7 @@ fn main() -> ExitCode {
         Some(("algorithms", [])) => algorithms::build(),
         Some(("interop", filters)) => interop(filters),
         Some(("c", variants)) => c::build_only(variants),
+        Some(("batch", [])) => batch::print(),
         Some(("bench", [])) => bench::print(),
         Some(("bench", [flag])) if flag == "--check" => bench::check(),
         Some(("bench", [flag])) if flag == "--record" => bench::record(),

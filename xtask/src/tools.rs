@@ -51,9 +51,13 @@ const UNPACKED_PACKAGES: &[(&str, &str)] = &[
     ("prometheus", "promtool --version"),
 ];
 
+/// Where they go. `pqair-testkit` looks in the same place.
+pub fn directory() -> PathBuf {
+    env::var_os("PQAIR_TOOLS").map_or(root().join("target/tools"), PathBuf::from)
+}
+
 pub fn install() -> Outcome {
-    // `pqair-testkit` looks in the same place.
-    let directory = env::var_os("PQAIR_TOOLS").map_or(root().join("target/tools"), PathBuf::from);
+    let directory = directory();
     system_packages()?;
     unpacked_packages(&directory.join("debian"))?;
     unless_installed(&directory.join("python"), PYTHON_PACKAGES, |home| {
