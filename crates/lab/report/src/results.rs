@@ -89,6 +89,10 @@ fn make_plain(value: &mut Value) {
 ///
 /// Nested fields are joined with a dot, lists with a semicolon, and null is an empty cell.
 pub(crate) fn to_csv(rows: Vec<Value>) -> String {
+    // The writer would give a header of no columns one empty cell.
+    if rows.is_empty() {
+        return String::new();
+    }
     let rows: Vec<_> = rows.into_iter().map(|row| flatten("", row)).collect();
     // A field that only some rows have goes next to the one that it follows there.
     let mut columns: Vec<&String> = Vec::new();
