@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
 use std::net::{SocketAddr, TcpStream, UdpSocket};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -191,6 +192,8 @@ fn main() {
             });
         }
     });
+    // Devices report in no order that the store's pages have.
+    flashes.sort_by_cached_key(|it| RandomState::new().hash_one(it));
     let mut fleets =
         [0, 1].map(|at| flashes.iter_mut().map(|it| wake(&mut it[at])).collect::<Vec<_>>());
     let mut times = [Duration::ZERO; 2];
