@@ -7,17 +7,18 @@ mod key;
 mod postgres;
 mod schema;
 mod sqlite;
+mod takeovers;
 mod transaction;
 mod worker;
 
 use std::fmt;
 use std::path::PathBuf;
 use std::pin::Pin;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll};
 
 pub use key::StateKey;
+pub(crate) use takeovers::Takeovers;
 use tokio::sync::oneshot;
 pub(crate) use transaction::Epoch;
 pub use transaction::{Parameter, Row, Transaction, Value};
@@ -78,7 +79,7 @@ pub struct Store {
     jobs: mpsc::Sender<(Mode, Box<dyn Job>)>,
     health: Arc<Health>,
     is_durable: bool,
-    listeners: Arc<AtomicUsize>,
+    takeovers: Option<Arc<Takeovers>>,
 }
 
 impl Store {
@@ -96,7 +97,13 @@ impl Store {
         let (jobs, queue) = mpsc::channel();
         let health = Worker::start(location.clone(), key, queue)?;
         let is_durable = *location != Location::Memory;
-        Ok(Self { jobs, health, is_durable, listeners: Arc::default() })
+        let refuse = |error| StoreError::Refused(format!("{location:?}: {error}"));
+        let takeovers = match location {
+            Location::Memory => Some(Takeovers::in_memory()),
+            Location::File(path) => Some(Takeovers::beside(path).map_err(refuse)?),
+            Location::Postgres(_) => None,
+        };
+        Ok(Self { jobs, health, is_durable, takeovers: takeovers.map(Arc::new) })
     }
 
     /// Queues work that changes nothing.
@@ -132,13 +139,9 @@ impl Store {
         self.is_durable
     }
 
-    /// Takes note of a listener of this process that keeps contexts here.
-    pub(crate) fn add_listener(&self) {
-        self.listeners.fetch_add(1, Ordering::SeqCst);
-    }
-
-    pub(crate) fn listeners(&self) -> usize {
-        self.listeners.load(Ordering::SeqCst)
+    /// For one listener. PostgreSQL has none.
+    pub(crate) fn takeovers(&self) -> Option<Takeovers> {
+        self.takeovers.as_deref().cloned()
     }
 
     fn queue<T: Send + 'static>(&self, mode: Mode, work: impl Work<T>) -> Pending<T> {

@@ -29,7 +29,7 @@ use crate::fault::Fault;
 use crate::metrics::{self, HELD, Protocol, Share};
 use crate::runtime::Workers;
 use crate::source::Source;
-use crate::store::{Store, StoreError};
+use crate::store::{Store, StoreError, Takeovers};
 
 /// How long a worker keeps the gateway to itself while handshakes wait.
 const WORKER_TURN: Duration = Duration::from_millis(50);
@@ -64,6 +64,7 @@ pub(super) struct Listener {
     application: Arc<dyn Application>,
     /// Present if there is a store.
     keeper: Option<Keeper>,
+    takeovers: Option<Takeovers>,
     handshakes: Handshakes,
     /// How many datagrams of each source wait for the store, and how many in all.
     parked: (HashMap<Source, usize>, usize),
@@ -91,7 +92,7 @@ impl Listener {
         let trusted =
             Arc::new(Trusted { responder, domains: gateway.domains.clone(), generation: 0 });
         let Gateway { settings, limits, .. } = *gateway;
-        store.iter().for_each(Store::add_listener);
+        let takeovers = store.as_ref().and_then(Store::takeovers);
         let keeper = store.map(|store| Keeper {
             store,
             trusted: trusted.clone(),
@@ -108,6 +109,7 @@ impl Listener {
             trusted,
             application,
             keeper,
+            takeovers,
             handshakes: Handshakes::default(),
             parked: Default::default(),
             next_pruning: Instant::now() + storing::FIRST_PRUNING,
@@ -190,6 +192,7 @@ impl Listener {
     pub(super) fn work(&mut self, gateway: &mut Gateway) -> io::Result<()> {
         let began = Instant::now();
         while gateway.has_work() && began.elapsed() < WORKER_TURN {
+            let takeovers = self.takeovers_of_others();
             let (mut reply, mut stepped, mut random) = (None, None, SystemRandom);
             let refusal = self.trusted.responder.with_config(&mut |config| {
                 self.scratch.resize(config.scratch_words(), 0);
@@ -202,7 +205,9 @@ impl Listener {
                 }
             });
             match stepped {
-                Some((from, outcome, Some(unstored))) => self.hold(from, outcome, unstored),
+                Some((from, outcome, Some(unstored))) => {
+                    self.hold(from, outcome, unstored, takeovers)
+                }
                 Some((from, outcome, None)) => {
                     self.conclude(gateway, outcome, from.address(), refusal)
                 }

@@ -26,6 +26,8 @@ pub(super) struct Session {
     pub has_observed: bool,
     /// Present if the context is in a store.
     pub tenure: Option<Tenure>,
+    /// The [others' takeovers](crate::store::Takeovers) from before the store last confirmed that.
+    pub takeovers: Option<u64>,
 }
 
 #[derive(Debug, Default)]
@@ -62,9 +64,12 @@ impl Sessions {
         // Most credentials have one context, and there may be very many of them.
         own.reserve_exact(usize::from(own.is_empty()));
         own.push_back((id, address));
-        let (requests, receipt, has_new_receipt, has_observed, tenure) = Default::default();
-        self.by_id
-            .insert(id, Session { peer, requests, receipt, has_new_receipt, has_observed, tenure });
+        let (requests, receipt, has_new_receipt, has_observed, tenure, takeovers) =
+            Default::default();
+        self.by_id.insert(
+            id,
+            Session { peer, requests, receipt, has_new_receipt, has_observed, tenure, takeovers },
+        );
         surplus
     }
 

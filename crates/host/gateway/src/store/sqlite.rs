@@ -13,9 +13,9 @@ use super::transaction::{Cell, Database, Row, Value};
 
 /// How long to wait for another process's write.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// Deleted keys are overwritten. The cache of 32 MiB holds the contexts of 100,000 devices.
+/// Deleted keys are overwritten. The cache of 8 MiB holds the index of 100,000 contexts.
 const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-    PRAGMA secure_delete = ON; PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 8192;";
+    PRAGMA secure_delete = ON; PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 8192;";
 
 pub(super) struct Sqlite(Connection);
 

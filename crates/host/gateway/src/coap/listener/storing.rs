@@ -30,6 +30,7 @@ pub(in crate::coap) struct Cleared {
     id: ConnectionId,
     /// The owner that our copy had when we asked.
     asked_as: Option<i64>,
+    takeovers: Option<u64>,
     request: Option<(Arc<[u8]>, Sender)>,
     clearance: Result<Clearance, StoreError>,
 }
@@ -42,6 +43,7 @@ pub(in crate::coap) struct Held {
     outcome: Outcome,
     reply: Vec<u8>,
     sender: Sender,
+    takeovers: Option<u64>,
 }
 
 impl Listener {
@@ -66,7 +68,12 @@ impl Listener {
             return false;
         }
         let mut question = Question { id, held: held(gateway, &id), request: None };
-        if !keeper.is_shared() && keeper.current(&question).is_some() {
+        let confirmed = gateway.sessions.get(&id).and_then(|it| it.takeovers);
+        if keeper
+            .current(&question)
+            .and(confirmed)
+            .is_some_and(|it| Some(it) == self.takeovers_of_others())
+        {
             return true;
         }
         let ((by_source, all), source) = (&mut self.parked, Source::of(from));
@@ -92,20 +99,25 @@ impl Listener {
         self.ask_store(Question { id, held: held(gateway, &id), request: None }, None);
     }
 
+    pub(super) fn takeovers_of_others(&self) -> Option<u64> {
+        self.takeovers.as_ref()?.of_others()
+    }
+
     fn ask_store(&mut self, question: Question, request: Option<(Arc<[u8]>, Sender)>) {
         let Some(keeper) = self.keeper.clone() else { return };
         let (id, asked_as) = (question.id, question.held.map(|(tenure, _)| tenure.owner));
-        let outbox = self.outbox.clone();
+        let (outbox, takeovers) = (self.outbox.clone(), self.takeovers_of_others());
         self.in_flight += 1;
         tokio::spawn(async move {
             let clearance = keeper.clear(question).await;
-            let _ =
-                outbox.send(Message::Cleared(Cleared { id, asked_as, request, clearance }.into()));
+            let _ = outbox.send(Message::Cleared(
+                Cleared { id, asked_as, takeovers, request, clearance }.into(),
+            ));
         });
     }
 
     pub(super) fn cleared(&mut self, gateway: &mut Gateway, cleared: Cleared) {
-        let Cleared { id, asked_as, request, clearance } = cleared;
+        let Cleared { id, asked_as, takeovers, request, mut clearance } = cleared;
         let sender = request.as_ref().map(|(_, sender)| *sender);
         let from = sender.map(|it| it.address());
         if let Some((datagram, sender)) = &request {
@@ -113,6 +125,12 @@ impl Listener {
             *all -= places(datagram);
             let own = by_source.remove(&source).unwrap_or(0) - places(datagram);
             by_source.extend((own > 0).then_some((source, own)));
+        }
+        if let (Ok(Clearance::Taken(..)), Some(count)) = (&clearance, &mut self.takeovers)
+            && let Err(error) = count.add()
+        {
+            self.release(gateway, &id);
+            clearance = Err(StoreError::Unavailable(error.to_string()));
         }
         let clearance = match (clearance, sender) {
             (Ok(clearance), _) => clearance,
@@ -148,6 +166,7 @@ impl Listener {
                 return self.send_status(sender, Code::UNAUTHORIZED);
             }
         }
+        gateway.sessions.get_mut(&id).into_iter().for_each(|it| it.takeovers = takeovers);
         match request {
             Some((datagram, sender)) => {
                 self.deliver(gateway, &mut datagram.to_vec(), sender.address())
@@ -182,9 +201,10 @@ impl Listener {
         sender: Sender,
         outcome: Outcome,
         Unstored { id, peer, is_resumed, stored }: Unstored,
+        takeovers: Option<u64>,
     ) {
         let reply = self.out[..outcome.reply_len.unwrap_or(0)].to_vec();
-        let held = Box::new(Held { id, peer, is_resumed, outcome, reply, sender });
+        let held = Box::new(Held { id, peer, is_resumed, outcome, reply, sender, takeovers });
         let outbox = self.outbox.clone();
         self.in_flight += 1;
         tokio::spawn(async move { drop(outbox.send(Message::Stored(held, stored.await))) });
@@ -193,7 +213,7 @@ impl Listener {
     pub(super) fn stored(
         &mut self,
         gateway: &mut Gateway,
-        Held { id, peer, is_resumed, outcome, reply, sender }: Held,
+        Held { id, peer, is_resumed, outcome, reply, sender, takeovers }: Held,
         stored: Result<Option<Stored>, StoreError>,
     ) {
         let from = sender.address();
@@ -210,7 +230,11 @@ impl Listener {
         }
         HANDSHAKES.count([Protocol::Coap.name(), if is_resumed { "resumed" } else { "full" }]);
         gateway.welcome(id, from, peer);
-        gateway.sessions.get_mut(&id).into_iter().for_each(|it| it.tenure = Some(tenure));
+        gateway
+            .sessions
+            .get_mut(&id)
+            .into_iter()
+            .for_each(|it| (it.tenure, it.takeovers) = (Some(tenure), takeovers));
         inherited.into_iter().for_each(|receipt| gateway.inherit(&id, receipt));
         self.out[..reply.len()].copy_from_slice(&reply);
         self.conclude(gateway, outcome, from, None);
@@ -226,8 +250,9 @@ impl Listener {
         };
         let (Some(tenure), now) = (&mut session.tenure, clock::now()) else { return };
         let receipt = session.receipt.and_then(|key| Some((key, receipts.done(key)?)));
-        let is_news =
-            receipt.is_some() && std::mem::take(&mut session.has_new_receipt) && keeper.is_shared();
+        let is_news = receipt.is_some()
+            && std::mem::take(&mut session.has_new_receipt)
+            && keeper.store.is_durable();
         let period =
             TOUCH_PERIOD.min(pqair_time::Duration::from_nanos(limits.session_idle.as_nanos() / 8));
         if is_news || now - tenure.touched >= period {

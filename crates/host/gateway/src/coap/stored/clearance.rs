@@ -70,11 +70,6 @@ enum Judgement {
 }
 
 impl Keeper {
-    /// Whether any other listener, now or after a restart, can have a copy of our contexts.
-    pub(in crate::coap) fn is_shared(&self) -> bool {
-        self.store.is_durable() || self.store.listeners() > 1
-    }
-
     /// The claim in `question`, if it needs no more than a check.
     pub(in crate::coap) fn current(&self, question: &Question) -> Option<Tenure> {
         let (tenure, numbers_left) = question.held?;
