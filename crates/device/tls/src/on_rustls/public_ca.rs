@@ -5,7 +5,8 @@ use pqair_pki::host::{Digest, PublicCaKey, Scheme};
 use rustls::SignatureScheme;
 
 /// What a host offers beyond a device: the larger curves, and RSA with the longer hashes.
-pub(crate) const SCHEMES: [u16; 8] = [0x0503, 0x0603, 0x0805, 0x0806, 0x080a, 0x080b, 0x0501, 0x0601];
+pub(crate) const SCHEMES: [u16; 8] =
+    [0x0503, 0x0603, 0x0805, 0x0806, 0x080a, 0x080b, 0x0501, 0x0601];
 
 /// How to verify a handshake's signature, if it is on a larger curve or PSS, and fits the key.
 pub(crate) fn find(
