@@ -6,6 +6,10 @@
 //!
 //! A command comes again until its [acknowledgement](CommandId::acknowledgement) has arrived. IDs
 //! grow, so a device that must not act twice keeps the last one that it has acted on.
+//!
+//! A command that is too long for the client's buffer would block the queue. After
+//! [`BufferTooSmall`](crate::client::Error::BufferTooSmall), send a DELETE to `/commands/over/LEN`. That
+//! refuses each command whose topic and payload have more than `LEN` bytes.
 
 use crate::cbor::{self, Reader, Writer, require};
 use crate::client::Request;

@@ -83,6 +83,11 @@ impl<'a> Response<'a> {
         self.options.content_format
     }
 
+    /// Whether it says that [commands wait](Self::with_commands_waiting).
+    pub const fn commands_wait(&self) -> bool {
+        self.options.commands_wait
+    }
+
     /// With a payload. One that the server has no room for turns the status into 5.00.
     pub const fn with_payload(self, payload: &'a [u8]) -> Self {
         Self { payload, ..self }

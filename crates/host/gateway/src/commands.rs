@@ -15,6 +15,7 @@ use tokio::sync::Notify;
 use tokio::time::timeout;
 
 pub use self::intake::Intake;
+pub(crate) use self::queue::note_protocol;
 use self::queue::{NewCommand, Status};
 use crate::application::Application;
 use crate::metrics::COMMANDS;

@@ -66,6 +66,8 @@ pub(super) struct Listener {
     keeper: Option<Keeper>,
     takeovers: Option<Takeovers>,
     handshakes: Handshakes,
+    /// The addresses whose handshake waits for the store.
+    held_back: HashSet<SocketAddr>,
     /// How many datagrams of each source wait for the store, and how many in all.
     parked: (HashMap<Source, usize>, usize),
     next_pruning: Instant,
@@ -111,6 +113,7 @@ impl Listener {
             keeper,
             takeovers,
             handshakes: Handshakes::default(),
+            held_back: HashSet::new(),
             parked: Default::default(),
             next_pruning: Instant::now() + storing::FIRST_PRUNING,
             observers: Observers::default(),
@@ -151,6 +154,12 @@ impl Listener {
             match Dispatcher::inspect(&mut gateway.channels, datagram, from, &mut self.out) {
                 None => self.observers.receive(datagram, from),
                 Some(arrival) if arrival.begins && self.draining.is_some() => return,
+                // A copy of its last message would be answered at once.
+                Some(it)
+                    if it.need == Need::Nothing && !it.begins && self.held_back.contains(&from) =>
+                {
+                    return;
+                }
                 Some(arrival) => {
                     self.last_heard = Instant::now();
                     let needs_store = arrival.begins || arrival.need != Need::Nothing;

@@ -40,6 +40,7 @@ pub(super) struct Receipt {
     code: Code,
     content_format: Option<u16>,
     payload: Box<[u8]>,
+    commands_wait: bool,
 }
 
 impl Receipt {
@@ -48,25 +49,39 @@ impl Receipt {
             long if long.len() > MAX_PAYLOAD_LEN => (Code::CONFLICT, None, FORGOTTEN),
             payload => (response.code(), response.content_format(), payload),
         };
-        Self { code, content_format, payload: payload.into() }
+        Self {
+            code,
+            content_format,
+            payload: payload.into(),
+            commands_wait: response.commands_wait(),
+        }
     }
 
     pub(super) fn response(&self) -> Response<'_> {
         let response = Response::new(self.code).with_payload(&self.payload);
+        let response = if self.commands_wait { response.with_commands_waiting() } else { response };
         self.content_format.map_or(response, |number| response.with_content_format(number))
     }
 
     pub(super) fn encode(&self, key: Key) -> Vec<u8> {
         let format = self.content_format.map_or(-1, i32::from).to_le_bytes();
-        [&key.0[..], &format, &[self.code.0], &self.payload].concat()
+        [&key.0[..], &format, &[self.code.0, self.commands_wait.into()], &self.payload].concat()
     }
 
     pub(super) fn decode(bytes: &[u8]) -> Option<(Key, Self)> {
         let (key, rest) = bytes.split_first_chunk()?;
         let (format, rest) = rest.split_first_chunk()?;
-        let (code, payload) = rest.split_first()?;
+        let (&[code, waits], payload) = rest.split_first_chunk()?;
         let content_format = i32::from_le_bytes(*format).try_into().ok();
-        Some((Key(*key), Self { code: Code(*code), content_format, payload: payload.into() }))
+        Some((
+            Key(*key),
+            Self {
+                code: Code(code),
+                content_format,
+                payload: payload.into(),
+                commands_wait: waits != 0,
+            },
+        ))
     }
 }
 

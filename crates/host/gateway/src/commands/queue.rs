@@ -9,6 +9,9 @@ use zeroize::Zeroizing;
 use super::Limits;
 use crate::store::{self, Row, StoreError, Transaction};
 
+/// An entry of PostgreSQL's indexes has at most 2.7 kB.
+const MAX_IDENTITY_LEN: usize = 2048;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Status {
     Queued = 0,
@@ -72,6 +75,9 @@ pub(super) fn push(
     limits: &Limits,
 ) -> Result<Status, StoreError> {
     let NewCommand { identity, topic, payload, correlation, lifetime } = command;
+    if identity.len() > MAX_IDENTITY_LEN {
+        return Ok(Status::TooLarge);
+    }
     // The row stays locked, so IDs are committed in order. They follow the clock, so that they still
     // grow after the store has been restored from a backup.
     let micros = i64::try_from(UNIX_EPOCH.elapsed().unwrap_or_default().as_micros()).unwrap_or(0);
@@ -93,8 +99,17 @@ pub(super) fn push(
     let lifetime = lifetime.unwrap_or(limits.lifetime).min(limits.lifetime).as_secs();
     let expires = store::now().saturating_add_unsigned(lifetime);
     tx.execute(
-        "INSERT INTO pqair_commands VALUES ($1, $2, $3, $4, $5, $6, $7)",
-        &[&id, identity, &(status as i64), &expires, topic, correlation, &sealed],
+        "INSERT INTO pqair_commands VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+        &[
+            &id,
+            identity,
+            &(status as i64),
+            &expires,
+            topic,
+            correlation,
+            &sealed,
+            &((topic.len() + payload.len()) as i64),
+        ],
     )?;
     Ok(status)
 }
@@ -136,6 +151,17 @@ pub(super) fn acknowledge(
     Ok(tx.execute(sql, &[&id, &identity, &[0_u8; 0], &(Status::Delivered as i64)])? == 1)
 }
 
+/// Refuses the device's commands whose topic and payload are longer than `len`, and counts them.
+pub(super) fn refuse_over(
+    tx: &mut Transaction<'_>,
+    identity: &str,
+    len: i64,
+) -> Result<u64, StoreError> {
+    let sql = "UPDATE pqair_commands SET status = $3, payload = $4
+        WHERE identity = $1 AND status = 0 AND len > $2";
+    tx.execute(sql, &[&identity, &len, &(Status::TooLarge as i64), &[0_u8; 0]])
+}
+
 /// Some of the commands that were queued after this one, in order: identity, ID and expiry.
 pub(super) fn newer_than(
     tx: &mut Transaction<'_>,
@@ -148,11 +174,14 @@ pub(super) fn newer_than(
 }
 
 /// Notes by which protocol a device has connected.
-pub(super) fn note_protocol(
+pub(crate) fn note_protocol(
     tx: &mut Transaction<'_>,
     identity: &str,
     is_coap: bool,
 ) -> Result<(), StoreError> {
+    if identity.len() > MAX_IDENTITY_LEN {
+        return Ok(());
+    }
     tx.execute(
         "INSERT INTO pqair_protocols VALUES ($1, $2, $3) ON CONFLICT (identity) DO UPDATE
         SET seen = $3, has_coap = CASE WHEN $2 = 1 THEN 1 ELSE pqair_protocols.has_coap END",

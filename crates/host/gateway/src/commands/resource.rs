@@ -14,15 +14,15 @@ use crate::fault::Fault;
 use crate::metrics::COMMANDS;
 use crate::store::{self, StoreError};
 
-/// The most devices whose protocol is remembered as noted.
+/// The most devices that are remembered as noted to speak TLS.
 const MOST_NOTED: usize = 1 << 14;
 const DAY: i64 = 24 * 3600;
 
 pub(super) struct Resource {
     commands: Commands,
     inner: Arc<dyn Application>,
-    /// Spares the store a write for each handshake: fingerprints, protocols and days.
-    noted: Mutex<HashSet<([u8; 32], bool, i64)>>,
+    /// Spares the store a write for each handshake: fingerprints and days.
+    noted: Mutex<HashSet<([u8; 32], i64)>>,
 }
 
 impl Resource {
@@ -50,6 +50,25 @@ impl Commands {
         }
         Ok(Answer { commands_wait: left > 0, ..Answer::new(Code::DELETED, Vec::new()) })
     }
+
+    async fn refuse_over(&self, identity: &str, len: u32) -> Result<Answer, StoreError> {
+        let own = identity.to_owned();
+        let (refused, left) = (self.0.store)
+            .write(move |tx| {
+                Ok((queue::refuse_over(tx, &own, len.into())?, queue::count(tx, &own)?))
+            })
+            .await?;
+        (0..refused).for_each(|_| self.pushed(identity, queue::Status::TooLarge));
+        Ok(Answer { commands_wait: left > 0, ..Answer::new(Code::DELETED, Vec::new()) })
+    }
+}
+
+/// The length in `DELETE /commands/over/LEN`.
+fn limit_in(request: &Content<'_>) -> Option<u32> {
+    let mut path = request.path();
+    let is_meant =
+        request.code() == Code::DELETE && path.by_ref().take(2).eq([&b"commands"[..], b"over"]);
+    str::from_utf8(path.next().filter(|_| is_meant)?).ok()?.parse().ok()
 }
 
 fn or_unavailable(answer: Result<Answer, StoreError>) -> Answer {
@@ -74,6 +93,13 @@ impl Application for Resource {
                 let (commands, identity) = own();
                 tokio::spawn(async move {
                     reply.answer(or_unavailable(commands.acknowledge(&identity, id).await));
+                    commands.tell_watchers(&identity);
+                });
+            }
+            _ if let Some(len) = limit_in(request) => {
+                let (commands, identity) = own();
+                tokio::spawn(async move {
+                    reply.answer(or_unavailable(commands.refuse_over(&identity, len).await));
                     commands.tell_watchers(&identity);
                 });
             }
@@ -103,14 +129,14 @@ impl Application for Resource {
     }
 
     fn connected(&self, device: &Device, negotiated: Option<&Negotiated>) {
-        if let Some(peer) = &device.peer {
-            let (mut noted, is_coap) = (lock(&self.noted), negotiated.is_none());
+        if let Some(peer) = device.peer.as_ref().filter(|_| negotiated.is_some()) {
+            let mut noted = lock(&self.noted);
             if noted.len() >= MOST_NOTED {
                 noted.clear();
             }
-            if noted.insert((*peer.fingerprint(), is_coap, store::now() / DAY)) {
+            if noted.insert((*peer.fingerprint(), store::now() / DAY)) {
                 let identity = peer.identity().to_owned();
-                self.commands.0.store.defer(move |tx| queue::note_protocol(tx, &identity, is_coap));
+                self.commands.0.store.defer(move |tx| queue::note_protocol(tx, &identity, false));
             }
         }
         self.inner.connected(device, negotiated);

@@ -23,7 +23,8 @@ const TABLES: &[&str] = &[
         created BIGINT NOT NULL, not_after BIGINT NOT NULL, idle_until BIGINT NOT NULL,
         owner BIGINT NOT NULL, reserved BIGINT NOT NULL, highest BIGINT NOT NULL,
         receipt BYTEA NOT NULL)",
-    "CREATE INDEX pqair_contexts_by_identity ON pqair_contexts (identity)",
+    // An entry of PostgreSQL's indexes has at most 2.7 kB.
+    "CREATE INDEX pqair_contexts_by_identity ON pqair_contexts (substr(identity, 1, 512))",
     "CREATE TABLE pqair_resumptions (
         id BIGINT PRIMARY KEY, identity TEXT NOT NULL, credential BYTEA NOT NULL,
         issuers BYTEA NOT NULL, signs BIGINT NOT NULL, suite TEXT NOT NULL,
@@ -35,7 +36,7 @@ const TABLES: &[&str] = &[
     "CREATE TABLE pqair_commands (
         id BIGINT PRIMARY KEY, identity TEXT NOT NULL, status BIGINT NOT NULL,
         expires BIGINT NOT NULL, topic TEXT NOT NULL, correlation BYTEA NOT NULL,
-        payload BYTEA NOT NULL)",
+        payload BYTEA NOT NULL, len BIGINT NOT NULL)",
     "CREATE INDEX pqair_commands_by_identity ON pqair_commands (identity, status, id)",
     "CREATE INDEX pqair_commands_by_status ON pqair_commands (status, expires)",
     "CREATE TABLE pqair_command_ids (one BIGINT PRIMARY KEY, last BIGINT NOT NULL)",

@@ -1,6 +1,6 @@
 //! Commands from a back end at Mosquitto to EDHOC devices, and readings with their IDs.
 
-use pqair_testkit::{Postgres, output_of};
+use pqair_testkit::{Postgres, Seeded, output_of};
 
 use super::mosquitto::{Mosquitto, command};
 use super::support::{DEVICE, Gateway, Process, SERVER, workdir};
@@ -54,6 +54,8 @@ fn connect(gateway: &Gateway, rest: &str) -> String {
 fn commands_outlive_a_gateway(dir: &Workdir, state: &str) {
     let (mut back_end, flags) = (BackEnd::start(dir), format!("{SERVER} --max-commands 3 {state}"));
     let gateway = back_end.gateway(&flags);
+    // It is too long for PostgreSQL to index, and must not stand in the others' way.
+    back_end.publish(&format!("{}/commands", hex::encode(Seeded::new(1).bytes(2000))), "-m x");
     back_end.command("late", "-D publish message-expiry-interval 2");
     back_end.expect_status("late", "expired");
     ["a", "b", "c", "d"].iter().for_each(|payload| back_end.command(payload, ""));

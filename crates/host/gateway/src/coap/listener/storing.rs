@@ -155,6 +155,11 @@ impl Listener {
             Clearance::Held => {}
             Clearance::Renewed(grant) => take_grant(gateway, &id, grant),
             Clearance::Lost => self.release(gateway, &id),
+            Clearance::TooSoon => {
+                let why = "its context has changed hands too often just now";
+                self.turn_away(sender, Code::UNAVAILABLE, "store_busy", why);
+                return self.postpone(id);
+            }
             Clearance::Unproved => {
                 let why = "it is forged, or a replay";
                 return self.turn_away(sender, Code::UNAUTHORIZED, "forged_or_replayed", why);
@@ -207,6 +212,7 @@ impl Listener {
         let held = Box::new(Held { id, peer, is_resumed, outcome, reply, sender, takeovers });
         let outbox = self.outbox.clone();
         self.in_flight += 1;
+        self.held_back.insert(sender.address());
         tokio::spawn(async move { drop(outbox.send(Message::Stored(held, stored.await))) });
     }
 
@@ -217,6 +223,7 @@ impl Listener {
         stored: Result<Option<Stored>, StoreError>,
     ) {
         let from = sender.address();
+        self.held_back.remove(&from);
         let taken = || StoreError::Unavailable("another device's context has the same ID".into());
         let Stored { tenure, inherited } = match stored.and_then(|it| it.ok_or_else(taken)) {
             Ok(stored) => stored,

@@ -37,6 +37,8 @@ pub(in crate::coap) enum Clearance {
     Lost,
     /// It is there, and the request is no new one of its device's.
     Unproved,
+    /// It has changed hands too often just now.
+    TooSoon,
     /// This device is no longer welcome, for this reason.
     Untrusted(String, String),
 }
@@ -87,6 +89,9 @@ impl Keeper {
         let Some(loaded) = self.store.read(move |tx| contexts::load(tx, &id)).await? else {
             return Ok(Clearance::Lost);
         };
+        if loaded.is_ahead {
+            return Ok(Clearance::TooSoon);
+        }
         let (created, held) = (loaded.created, question.held.map(|(tenure, _)| tenure));
         let keeper = self.clone();
         let judged = self.workers.run(move || keeper.judge(&loaded, &question)).await;

@@ -13,6 +13,7 @@ use zeroize::Zeroizing;
 
 use super::provenance::Provenance;
 use crate::coap::receipts::{Key, Receipt};
+use crate::commands::note_protocol;
 use crate::store::{self, Epoch, StoreError, Transaction};
 
 /// The gateway's own sequence numbers that one write reserves. Only demands for Echo and
@@ -21,8 +22,10 @@ pub(super) const RESERVE: u64 = 64;
 /// A reservation begins no lower than the context's age in ticks of this many microseconds. A backup
 /// forgets what was reserved after it, but the clock has passed all that. 2⁴⁰ ticks are 3.5 years.
 const TICK_MICROS: i64 = 100;
-/// Reservations that are further ahead of the clock show that it cannot be relied on.
-const MOST_TICKS_AHEAD: i64 = 10_000_000 / TICK_MICROS;
+/// While reservations are further ahead of the clock than a restore takes, no more are made.
+const MOST_TICKS_AHEAD: i64 = 100_000 / TICK_MICROS;
+/// Reservations that are further ahead than this show that the clock cannot be relied on.
+const MOST_SKEW: i64 = 10_000_000 / TICK_MICROS;
 const SEQUENCE_END: i64 = 1 << 40;
 
 /// A gateway's claim to own a context.
@@ -45,6 +48,10 @@ pub(super) fn random_number() -> Result<i64, StoreError> {
 
 fn now_in_micros() -> i64 {
     UNIX_EPOCH.elapsed().unwrap_or_default().as_micros().try_into().unwrap_or(i64::MAX)
+}
+
+fn age_in_ticks(created: i64) -> i64 {
+    (now_in_micros() - created) / TICK_MICROS
 }
 
 pub(super) fn after(span: Duration) -> i64 {
@@ -74,6 +81,7 @@ impl NewContext {
     ) -> Result<bool, StoreError> {
         let Provenance { identity, signs, suite, .. } = provenance;
         let keys = tx.seal(&provenance.label(&label(&self.id, b"context")), self.keys.expose())?;
+        note_protocol(tx, identity, true)?;
         let inserted = tx.execute(
             "INSERT INTO pqair_contexts VALUES
             ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 0, $13) ON CONFLICT DO NOTHING",
@@ -107,7 +115,8 @@ pub(super) fn last_receipt(
     identity: &str,
 ) -> Result<Option<(Key, Receipt)>, StoreError> {
     let row = tx.query_opt(
-        "SELECT id, receipt FROM pqair_contexts WHERE identity = $1 AND length(receipt) > 0
+        "SELECT id, receipt FROM pqair_contexts
+        WHERE substr(identity, 1, 512) = substr($1, 1, 512) AND identity = $1 AND length(receipt) > 0
         ORDER BY idle_until DESC, created DESC LIMIT 1",
         &[&identity],
     )?;
@@ -121,6 +130,8 @@ pub(super) struct Loaded {
     pub created: i64,
     pub not_after: UnixTime,
     pub highest_received: u64,
+    /// Whether a reservation must wait for the clock.
+    pub is_ahead: bool,
 }
 
 pub(super) fn load(
@@ -128,7 +139,7 @@ pub(super) fn load(
     id: &ConnectionId,
 ) -> Result<Option<Loaded>, StoreError> {
     let row = tx.query_opt(
-        "SELECT identity, own.bytes, others.bytes, signs, suite, keys, created, not_after, highest
+        "SELECT identity, own.bytes, others.bytes, signs, suite, keys, created, not_after, highest, reserved
         FROM pqair_contexts JOIN pqair_credentials own ON own.digest = credential
         JOIN pqair_credentials others ON others.digest = issuers
         WHERE id = $1 AND not_after >= $2 AND idle_until >= $2",
@@ -142,6 +153,8 @@ pub(super) fn load(
             created: row.int(6),
             not_after: UnixTime::from_secs(row.int(7).cast_unsigned()),
             highest_received: row.int(8).cast_unsigned(),
+            is_ahead: (MOST_TICKS_AHEAD..=MOST_SKEW)
+                .contains(&(row.int(9) - age_in_ticks(row.int(6)))),
         })
     }))
 }
@@ -169,17 +182,27 @@ pub(super) fn reserve(
     owner: i64,
     request: Option<u64>,
 ) -> Result<Option<Reservation>, StoreError> {
-    let (ticks, count) = ((now_in_micros() - created) / TICK_MICROS, RESERVE.cast_signed());
+    let (ticks, count) = (age_in_ticks(created), RESERVE.cast_signed());
     let row = tx.query_opt(
         "UPDATE pqair_contexts
         SET owner = $3, reserved = $4 + CASE WHEN reserved > $5 THEN reserved ELSE $5 END,
             highest = CASE WHEN highest > $6 THEN highest ELSE $6 END
-        WHERE id = $1 AND created = $2 AND (owner = $3 OR highest <= $6) RETURNING reserved, receipt",
-        &[&id.as_bytes(), &created, &owner, &count, &ticks, &request.map_or(-1, u64::cast_signed)],
+        WHERE id = $1 AND created = $2 AND (owner = $3 OR highest <= $6)
+            AND reserved - $5 NOT BETWEEN $7 AND $8 RETURNING reserved, receipt",
+        &[
+            &id.as_bytes(),
+            &created,
+            &owner,
+            &count,
+            &ticks,
+            &request.map_or(-1, u64::cast_signed),
+            &MOST_TICKS_AHEAD,
+            &MOST_SKEW,
+        ],
     )?;
     let Some(row) = row else { return Ok(None) };
     let end = row.int(0);
-    if end > SEQUENCE_END.min(ticks + MOST_TICKS_AHEAD) {
+    if end > SEQUENCE_END.min(ticks + MOST_SKEW) {
         return forget(tx, id, owner).map(|()| None);
     }
     let numbers = (end - count).cast_unsigned()..end.cast_unsigned();

@@ -91,3 +91,17 @@ fn a_notification_is_sent_again_and_opens_only_once() {
     assert_eq!(device.finish(), Ok(Code::CONTENT));
     assert_eq!([first, device.command().unwrap().1], [b"1", b"2"]);
 }
+
+#[test]
+fn a_device_refuses_a_command_that_would_block_its_queue() {
+    let site = Site::new();
+    let gateway = site.gateway();
+    let mut device = site.device(&gateway);
+    assert!(push(&gateway, &[0; 15_000]) && push(&gateway, &[1; 51]));
+    assert!(!block_on(gateway.commands.push(&"x".repeat(4000), "commands", b"")).unwrap());
+    assert_eq!(device.ask(&FETCH), Err(client::Error::BufferTooSmall));
+    for _ in 0..2 {
+        assert_eq!(device.ask(&Request::new(Code::DELETE, "/commands/over/64")), Ok(Code::DELETED));
+    }
+    assert_eq!(device.ask(&FETCH).map(|_| device.command().unwrap().1), Ok(vec![1; 51]));
+}

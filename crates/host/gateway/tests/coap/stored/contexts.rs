@@ -84,6 +84,26 @@ fn a_request_that_was_only_challenged_cannot_take_the_context_away_for_ever() {
 }
 
 #[test]
+fn no_reservation_is_made_ahead_of_the_clock() {
+    let site = Site::new();
+    let mut device = site.device(&site.gateway());
+    let live = rusqlite::Connection::open(site.file()).unwrap();
+    let gateway = site.gateway();
+    device.gateway = gateway.address;
+    let mut ask_when_ahead = |seconds: i64| {
+        let set = "UPDATE pqair_contexts
+            SET reserved = (unixepoch('subsec') * 1000000 - created + ?1 * 1000000) / 100";
+        live.execute(set, [seconds]).unwrap();
+        live.execute("UPDATE pqair_contexts SET reserved = CAST(reserved AS INTEGER)", []).unwrap();
+        device.ask(&OPEN)
+    };
+    assert_eq!(ask_when_ahead(9), Err(client::Error::OutcomeUnknown(Code::UNAVAILABLE)));
+    assert_eq!(ask_when_ahead(3600), Err(client::Error::OutcomeUnknown(Code::UNAUTHORIZED)));
+    assert_eq!(device.ask(&OPEN), Ok(Code::CHANGED));
+    assert_eq!(site.taken().len(), 2);
+}
+
+#[test]
 fn a_request_whose_answer_was_lost_runs_once_even_across_a_restart() {
     let site = Site::new();
     let first = site.gateway();
