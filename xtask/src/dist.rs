@@ -74,14 +74,19 @@ fn try_out(archive: &Path, program: &Path) -> Outcome {
 
 /// The licence of each crate that the command, its image or the C libraries may hold.
 fn notices() -> Result<String, String> {
-    let mut holders: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for (manifest, selection) in [
+    notices_of(&[
         ("Cargo.toml", "--package pqair --package pqair-c"),
         (
             "crates/lab/firmware/Cargo.toml",
             "--target thumbv7em-none-eabihf --target thumbv6m-none-eabi",
         ),
-    ] {
+    ])
+}
+
+/// The same for each manifest's selection, which is flags of `cargo tree`.
+pub fn notices_of(selections: &[(&str, &str)]) -> Result<String, String> {
+    let mut holders: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for (manifest, selection) in selections {
         let ask = |line: &str| {
             output(cargo().args(line.split(' ')).args(["--locked", "--manifest-path", manifest]))
         };

@@ -7,6 +7,7 @@ mod c;
 mod dist;
 mod fuzz;
 mod imports;
+mod packages;
 mod release;
 mod tools;
 
@@ -20,6 +21,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   interop [FILTER]    install them, then run the interop and conformance tests
   algorithms          build the papers' other algorithms into ELF files for the lab
   c [VARIANT..]       build the C libraries, or those named, and their CMake package in target/c
+  packages [NAME..]   build the BLE central for python, kotlin and ios, or those named, in target/packages
   bench               print cycles, RAM and flash beside pqm4's and the Rust crates'
   bench --check       fail if a figure has grown past its record
   bench --record      make today's figures the record
@@ -43,6 +45,7 @@ fn main() -> ExitCode {
         Some(("interop", filters)) => interop(filters),
         Some(("c", variants)) => c::build_only(variants),
         Some(("batch", [])) => batch::print(),
+        Some(("packages", names)) => packages::build(names),
         Some(("bench", [])) => bench::print(),
         Some(("bench", [flag])) if flag == "--check" => bench::check(),
         Some(("bench", [flag])) if flag == "--record" => bench::record(),
@@ -66,6 +69,7 @@ fn interop(filters: &[String]) -> Outcome {
     tools::install()?;
     algorithms::build()?;
     c::build()?;
+    packages::build_for_tests()?;
     let arguments = ["test", "--locked", "--tests", "--no-fail-fast", "--", "--ignored"];
     run(cargo().args(arguments).args(["--skip", release::TEST]).args(filters))
 }
