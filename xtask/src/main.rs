@@ -9,6 +9,8 @@ mod fuzz;
 mod imports;
 mod packages;
 mod release;
+#[cfg(unix)]
+mod soak;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -28,6 +30,10 @@ const USAGE: &str = "usage: cargo xtask TASK
   batch               measure `pqair pki batch` on 100,000 units, beside a loop over openssl
   fuzz [--seconds N] [TARGET..]
                       fuzz each parser, or those named, for ten minutes or N seconds
+  soak [--seed N] [--rounds N]
+                      run three gateways through ten rounds of faults, and check the history
+  soak --broken [DEFECT..]
+                      fail unless the soak catches each gateway that is broken on purpose
   imports             fail if crates or top modules import each other, or against their order
   release             build the first release, and run its device and gateway against ours
   dist                make the archive for users in target/dist";
@@ -50,6 +56,8 @@ fn main() -> ExitCode {
         Some(("bench", [flag])) if flag == "--check" => bench::check(),
         Some(("bench", [flag])) if flag == "--record" => bench::record(),
         Some(("fuzz", arguments)) => fuzz::fuzz(arguments),
+        #[cfg(unix)]
+        Some(("soak", arguments)) => soak::soak(arguments),
         Some(("imports", [])) => imports::check(),
         Some(("release", [])) => release::check(),
         Some(("dist", [])) => dist::dist(),
