@@ -6,6 +6,7 @@ pub mod calibrate;
 pub mod compare;
 pub mod completions;
 pub mod connect;
+pub mod enrol;
 pub mod gateway;
 pub mod init;
 pub mod list;

@@ -1,6 +1,6 @@
 //! The flags for our credential and for trust, which `gateway`, `connect` and `pki verify` share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pqair_edhoc::coap::{BlockSize, Settings};
 use pqair_edhoc::edhoc::Reference;
@@ -102,12 +102,12 @@ enum CredentialForm {
 #[derive(clap::Args)]
 #[group(id = "edhoc")]
 pub struct IdentityFlags {
-    /// Our certificate with any intermediates, or a claims set in CBOR
+    /// Our certificate with any intermediates, or a claims set in CBOR; a gateway may have several
     #[arg(long, value_name = "FILE", help_heading = None)]
-    pub cert: Option<PathBuf>,
-    /// Its private key: a file, or a pkcs11: URI
+    pub cert: Vec<PathBuf>,
+    /// Its private key: a file, or a pkcs11: URI. Give one for each --cert, or one for all
     #[arg(long, value_name = "FILE", help_heading = None)]
-    pub key: Option<PathBuf>,
+    pub key: Vec<PathBuf>,
     #[command(flatten)]
     pub passphrase: PassphraseFlag,
     /// How to name our credential [default: x5chain, or kid for a claims set that has one]
@@ -138,11 +138,35 @@ impl IdentityFlags {
         settings
     }
 
+    /// Each `--cert` with its key. There is always one pair, though it may be empty.
+    pub fn pairs(&self) -> Outcome<Vec<Pair<'_>>> {
+        let (certs, keys) = (self.cert.len().max(1), self.key.len());
+        if keys > 1 && keys != certs {
+            return Err(Failure::refused("give one --key for each --cert, or one for all"));
+        }
+        let key = |at| self.key.get(at).or(self.key.first()).map(PathBuf::as_path);
+        Ok((0..certs).map(|at| (self.cert.get(at).map(PathBuf::as_path), key(at))).collect())
+    }
+
+    fn only_pair(&self) -> Outcome<Pair<'_>> {
+        match self.pairs()?[..] {
+            [only] => Ok(only),
+            _ => Err(Failure::refused("a device has one --cert")),
+        }
+    }
+
     pub fn for_edhoc(&self) -> Outcome<IdentityBuf> {
+        self.read_for_edhoc(self.only_pair()?)
+    }
+
+    pub fn for_tls(&self) -> Outcome<Option<(Identity, Credentials)>> {
+        self.read_for_tls(self.only_pair()?)
+    }
+
+    pub fn read_for_edhoc(&self, (cert, key): Pair<'_>) -> Outcome<IdentityBuf> {
         let missing =
             "EDHOC authenticates both ends: give --cert and --key (`pqair pki init` makes them)";
-        let (cert, key) =
-            self.cert.as_ref().zip(self.key.as_ref()).ok_or(Failure::refused(missing))?;
+        let (cert, key) = cert.zip(key).ok_or(Failure::refused(missing))?;
         let reference = self.credential.map(|form| match form {
             CredentialForm::X5chain => Reference::Value,
             CredentialForm::X5t => Reference::Thumbprint,
@@ -152,8 +176,11 @@ impl IdentityFlags {
         Ok(IdentityBuf::read(cert, key, reference)?)
     }
 
-    pub fn for_tls(&self) -> Outcome<Option<(Identity, Credentials)>> {
+    pub fn read_for_tls(&self, (cert, key): Pair<'_>) -> Outcome<Option<(Identity, Credentials)>> {
         self.passphrase.apply();
-        Ok(read_identity(self.cert.as_deref(), self.key.as_deref())?)
+        Ok(read_identity(cert, key)?)
     }
 }
+
+/// The files of a credential and of its key.
+type Pair<'a> = (Option<&'a Path>, Option<&'a Path>);

@@ -45,6 +45,7 @@ enum Command {
     Pki(commands::pki::Args),
     Gateway(commands::gateway::Args),
     Connect(commands::connect::Args),
+    Enrol(commands::enrol::Args),
     Completions(commands::completions::Args),
 }
 
@@ -72,6 +73,7 @@ fn run(command: Command) -> failure::Outcome {
         Command::Pki(args) => args.run(),
         Command::Gateway(args) => args.run(),
         Command::Connect(args) => args.run(),
+        Command::Enrol(args) => args.run(),
         Command::Completions(args) => args.run(Cli::command()),
     }
 }

@@ -24,6 +24,7 @@ pub const TARGETS: &[Target] = &[
     tls::TARGET,
     targets::coap::TARGET,
     targets::certificates::TARGET,
+    targets::enrolment::TARGET,
     targets::mqtt::TARGET,
     targets::hci::TARGET,
     targets::elf::TARGET,

@@ -3,6 +3,7 @@
 pub mod certificates;
 pub mod coap;
 pub mod elf;
+pub mod enrolment;
 pub mod hci;
 pub mod mqtt;
 pub mod scenario;

@@ -1,4 +1,4 @@
-use pqair_storage::{Error, Slot, Storage, WRITE_LEN};
+use pqair_storage::{Error, MappedStorage, Slot, Storage, WRITE_LEN};
 
 /// NOR flash whose power can fail at any byte of an erase or a write.
 ///
@@ -58,6 +58,12 @@ impl Flash {
         }
         self.power = self.power.map(|left| left - count);
         Ok(())
+    }
+}
+
+impl MappedStorage for Flash {
+    fn slot(&self, slot: Slot) -> &[u8] {
+        self.slots.get(usize::from(slot.0)).map_or(&[], Vec::as_slice)
     }
 }
 

@@ -236,6 +236,13 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         Ok(())
     }
 
+    /// Lends the whole buffer, in which to make the payload of a request
+    /// [in place](Self::request_in_place). The last response is gone then.
+    #[doc(hidden)]
+    pub fn idle_buffer(&mut self) -> Result<&mut [u8], Error> {
+        self.begin().map(|()| self.buffer.as_mut())
+    }
+
     fn begin(&mut self) -> Result<(), Error> {
         if self.is_busy() {
             return Err(Error::Busy);

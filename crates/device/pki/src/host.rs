@@ -21,7 +21,7 @@ mod algorithms;
 mod any_key;
 mod bundle;
 mod crl;
-mod encode;
+pub(crate) mod encode;
 mod encrypted;
 mod error;
 pub(crate) mod folded;

@@ -29,7 +29,9 @@
 mod algorithm;
 mod alt_name;
 mod asn1;
+mod ca_id;
 mod certificate;
+pub mod certs_only;
 mod chain;
 mod crl;
 mod error;
@@ -41,10 +43,14 @@ mod name_constraints;
 mod oid;
 mod policy;
 mod public_key;
+pub mod request;
+#[doc(hidden)]
+pub mod signature;
 mod streaming;
 mod time;
 
 pub use alt_name::{AltName, Host};
+pub use ca_id::CaId;
 pub use certificate::Certificate;
 pub use chain::{MAX_PATH_LEN, MAX_SIGNATURE_CHECKS, Rejection, Verified};
 pub use crl::Crl;

@@ -9,7 +9,7 @@ mod memory;
 mod record;
 
 pub use memory::MemoryStorage;
-pub use record::{Found, Kind, Record};
+pub use record::{Found, Kind, Record, SingleRecord};
 
 /// Each write begins at a multiple of this many bytes, and is a multiple of it long.
 pub const WRITE_LEN: usize = 32;
@@ -37,6 +37,13 @@ pub trait Storage {
         let _ = slot;
         Ok(())
     }
+}
+
+/// [`Storage`] that the processor can address, as it can a microcontroller's own flash. What is
+/// kept there takes no RAM to use.
+pub trait MappedStorage: Storage {
+    /// All the bytes of a slot, or none if there is no such slot.
+    fn slot(&self, slot: Slot) -> &[u8];
 }
 
 /// Why a record could not be read or written.

@@ -1,6 +1,6 @@
 use core::fmt;
 
-use crate::{Error, Slot, Storage};
+use crate::{Error, MappedStorage, Slot, Storage};
 
 /// Slots in RAM, for memory that a reset spares, and for trials.
 pub struct MemoryStorage<B> {
@@ -36,6 +36,13 @@ impl<B: AsMut<[u8]>> Storage for MemoryStorage<B> {
         let stored = self.part(slot, offset, bytes.len())?;
         stored.iter_mut().zip(bytes).for_each(|(to, from)| *to = *from);
         Ok(())
+    }
+}
+
+impl<B: AsRef<[u8]> + AsMut<[u8]>> MappedStorage for MemoryStorage<B> {
+    fn slot(&self, slot: Slot) -> &[u8] {
+        let start = usize::from(slot.0).saturating_mul(self.slot_len);
+        self.bytes.as_ref().get(start..).and_then(|it| it.get(..self.slot_len)).unwrap_or_default()
     }
 }
 

@@ -1,6 +1,9 @@
 //! A record in two slots. A slot holds a header, the content, a CRC-32C of both, and padding.
 
+mod single;
+
 use crc::{CRC_32_ISCSI, Crc, NoTable};
+pub use single::SingleRecord;
 use zeroize::Zeroizing;
 
 use crate::{Error, Slot, Storage, WRITE_LEN};
@@ -25,7 +28,7 @@ impl Kind {
     pub const TLS_TICKET: Self = Self { number: 2, version: 1 };
     /// A bond of `ble-pair`.
     pub const BOND: Self = Self { number: 3, version: 1 };
-    /// A certificate with its key.
+    /// A certificate, or its key.
     pub const CREDENTIAL: Self = Self { number: 4, version: 1 };
     /// Trust anchors.
     pub const TRUST_ANCHORS: Self = Self { number: 5, version: 1 };
@@ -97,28 +100,10 @@ impl Record {
     /// Makes `pieces`, one after another, the record. If this fails, or power does, the record is
     /// either the old one or the new.
     pub fn save(&self, storage: &mut dyn Storage, pieces: &[&[u8]]) -> Result<(), Error> {
-        let len = pieces.iter().map(|piece| piece.len()).sum::<usize>();
-        let [len_0, len_1] = u16::try_from(len).map_err(|_| Error::TooLong)?.to_le_bytes();
         let (old, [first, second]) = (self.find(storage)?, self.slots());
         let slot = if old.is_some_and(|old| old.slot == first) { second } else { first };
-        let [age_0, age_1] = old.map_or(0, |old| old.generation.wrapping_add(1)).to_le_bytes();
-        let Kind { number, version } = self.kind;
-        let header = [MAGIC[0], MAGIC[1], number, version, len_0, len_1, age_0, age_1];
-
-        storage.erase(slot)?;
-        let mut writer = Writer { storage, slot, at: 0, chunk: Zeroizing::new([0; WRITE_LEN]) };
-        let mut digest = CRC.digest();
-        for piece in [&header[..]].iter().chain(pieces) {
-            digest.update(piece);
-            writer.push(piece)?;
-        }
-        writer.push(&digest.finalize().to_le_bytes())?;
-        while !writer.at.is_multiple_of(WRITE_LEN) {
-            writer.push(&[0xff])?;
-        }
-        storage.flush(slot)?;
-        // Worn flash may take a write and not hold it.
-        check(storage, slot)?.ok_or(Error::Failed)?;
+        let generation = old.map_or(0, |old| old.generation.wrapping_add(1));
+        write(storage, slot, self.kind, generation, pieces)?;
         old.map_or(Ok(()), |old| storage.erase(old.slot))
     }
 
@@ -157,6 +142,35 @@ impl Found {
         }
         storage.read(self.slot, HEADER_LEN + offset, out)
     }
+}
+
+/// Erases a slot, and writes a record to it.
+fn write(
+    storage: &mut dyn Storage,
+    slot: Slot,
+    Kind { number, version }: Kind,
+    generation: u16,
+    pieces: &[&[u8]],
+) -> Result<(), Error> {
+    let len = pieces.iter().map(|piece| piece.len()).sum::<usize>();
+    let [len_0, len_1] = u16::try_from(len).map_err(|_| Error::TooLong)?.to_le_bytes();
+    let [age_0, age_1] = generation.to_le_bytes();
+    let header = [MAGIC[0], MAGIC[1], number, version, len_0, len_1, age_0, age_1];
+
+    storage.erase(slot)?;
+    let mut writer = Writer { storage, slot, at: 0, chunk: Zeroizing::new([0; WRITE_LEN]) };
+    let mut digest = CRC.digest();
+    for piece in [&header[..]].iter().chain(pieces) {
+        digest.update(piece);
+        writer.push(piece)?;
+    }
+    writer.push(&digest.finalize().to_le_bytes())?;
+    while !writer.at.is_multiple_of(WRITE_LEN) {
+        writer.push(&[0xff])?;
+    }
+    storage.flush(slot)?;
+    // Worn flash may take a write and not hold it.
+    check(storage, slot)?.map(drop).ok_or(Error::Failed)
 }
 
 /// The record in one slot, if it is whole.

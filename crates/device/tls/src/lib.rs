@@ -18,11 +18,11 @@ pub mod code;
 pub mod device;
 pub mod kem;
 pub mod mqtt;
-mod signature;
 mod wire;
 
 pub use alert::Alert;
 pub use by_link::{Interface, Level};
+use pqair_pki::signature;
 
 #[cfg(all(feature = "alloc", target_has_atomic = "ptr"))]
 mod on_rustls;

@@ -8,6 +8,7 @@ use pqair_edhoc::server::Response;
 use pqair_host::Peer;
 use pqair_tls::Negotiated;
 
+use crate::enrolment::Enrolment;
 use crate::fault::Fault;
 
 /// What a gateway is for. Both listeners call it, from the runtime's threads, so no method may
@@ -28,6 +29,11 @@ pub trait Application: Send + Sync {
 
     /// A handshake has failed, or a connection ends for a fault.
     fn failed(&self, device: &Device, fault: &Fault) {}
+
+    /// What answers the check-ins of MQTT devices, and says who may do no more than that.
+    fn enrolment(&self) -> Option<&Enrolment> {
+        None
+    }
 }
 
 /// Whom a handshake or a connection is with.

@@ -5,6 +5,7 @@
 //! decides whom either end trusts.
 
 mod gateway;
+mod hints;
 mod limits;
 mod listener;
 mod observers;

@@ -7,6 +7,7 @@ use pqair_host::tls::StreamError;
 use pqair_host::{DomainError, trust};
 use pqair_tls::mqtt::{self, Reason};
 
+use crate::enrolment::Refusal;
 use crate::metrics::Protocol;
 
 const KEM_ADVICE: &str = "; a key exchange without ML-KEM is accepted only if --kem names it";
@@ -45,7 +46,10 @@ pub enum Fault {
     /// The system's limit on open files allows only this many devices.
     #[error("the system's limit on open files lets the gateway hold only {0} devices")]
     OutOfFiles(usize),
-    /// Its identity is another device's.
+    /// It has been shut out, or may only enrol and has tried more.
+    #[error(transparent)]
+    Barred(Refusal),
+    /// Its identity is another device's, or is shut out.
     #[error(transparent)]
     Identity(#[from] DomainError),
     /// After a reload, it is no longer who it was when it connected.
@@ -147,6 +151,9 @@ impl Fault {
             Self::CutOff => "cut_off",
             Self::ShuttingDown => "shutting_down",
             Self::OutOfFiles(_) => "out_of_files",
+            Self::Barred(refusal) => refusal.cause(),
+            Self::Identity(DomainError::ShutOut(_)) => "revoked",
+            Self::Identity(DomainError::Expired(_)) => "expired",
             Self::Identity(_) => "identity_taken",
             Self::Mqtt(mqtt::Error::TooLarge(_)) | Self::Oversized(_) => "too_large",
             Self::Mqtt(_) => "bad_mqtt",
@@ -169,6 +176,8 @@ impl Fault {
             Self::Full => "; see --max-connections and --max-per-identity",
             Self::QueueFull => "; see --max-handshakes",
             Self::OutOfFiles(_) => "; raise it with ulimit -n",
+            Self::Barred(refusal) => refusal.advice(),
+            Self::Identity(DomainError::ShutOut(_) | DomainError::Expired(_)) => "",
             Self::Identity(_) | Self::Edhoc(Declined, Some(_)) => ONE_DOMAIN_ADVICE,
             Self::Tls(pqair_tls::Error::Certificate { cause, .. })
             | Self::Edhoc(Certificate(cause), Some(_)) => trust::advice(*cause),
@@ -176,6 +185,13 @@ impl Fault {
             Self::Tls(pqair_tls::Error::NoCommonGroup)
             | Self::Edhoc(WrongSuite | Malformed | Crypto(InvalidPublicKey), _) => KEM_ADVICE,
             _ => "",
+        }
+    }
+
+    pub(crate) fn of_connect(error: mqtt::Error) -> Self {
+        match error {
+            mqtt::Error::Refused(reason) => Self::Refused(reason),
+            error => Self::Mqtt(error),
         }
     }
 
@@ -190,6 +206,7 @@ impl Fault {
             Self::Idle => Reason::KEEP_ALIVE_TIMEOUT,
             Self::Full | Self::OutOfFiles(_) | Self::Crowded => Reason::BUSY,
             Self::Tls(Expired(_) | Certificate { .. } | NoCertificate)
+            | Self::Barred(_)
             | Self::Identity(_)
             | Self::IdentityChanged
             | Self::CutOff => Reason::NOT_AUTHORIZED,

@@ -9,6 +9,7 @@ mod application;
 mod bridge;
 pub mod coap;
 pub mod commands;
+pub mod enrolment;
 mod fault;
 mod log;
 pub mod metrics;

@@ -1,4 +1,4 @@
-//! Whom the gateway trusts, and under which names: `--ca`, `--one-domain` and `--peers`.
+//! Whom the gateway trusts, and under which names: the CAs' devices, and those of `--peers`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,11 +7,11 @@ use pqair_pki::Error::{BadCrl, ClassicalKey, Revoked, UnknownIssuer};
 use pqair_pki::host::{Bundle, CertificateBuf, TrustStore};
 use pqair_pki::{Certificate, Clock, UnixTime};
 
-use crate::domains::{DomainError, Domains};
+use crate::domains::Domains;
 use crate::edhoc::{CredentialBuf, Peers};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::trust::{self, CaFile};
+use crate::trust;
 
 /// What follows the message that an identity is taken.
 pub const ONE_DOMAIN_ADVICE: &str = "; --one-domain lets them share it";
@@ -23,37 +23,6 @@ pub struct Devices {
     domains: Domains,
     /// Each with the file that it is in.
     pins: Vec<(PathBuf, CredentialBuf)>,
-}
-
-/// The domain and the file of a `--ca`. A file whose own name has a `=` is taken as it is.
-fn split(argument: &Path) -> Result<(Option<&str>, &Path)> {
-    match argument.to_str().filter(|_| !argument.exists()).and_then(|it| it.split_once('=')) {
-        Some((name, file)) if Domains::is_name(name) => Ok((Some(name), Path::new(file))),
-        Some((_, file)) if Path::new(file).exists() => {
-            Err(Error::refused(format!("--ca {}: {}", argument.display(), DomainError::BadName)))
-        }
-        _ => Ok((None, argument)),
-    }
-}
-
-/// Reads each `FILE` or `NAME=FILE`, and gives each CA its domain. The unnamed file may have
-/// several roots only if they are `one_domain`.
-pub fn read_cas(arguments: &[PathBuf], one_domain: bool) -> Result<(Vec<CaFile>, Domains)> {
-    let named = arguments.iter().map(|it| split(it)).collect::<Result<Vec<_>>>()?;
-    if named.iter().filter(|(name, _)| name.is_none()).count() > 1 {
-        let why = "only one --ca can have no name; give each further one as --ca NAME=FILE";
-        return Err(Error::refused(why));
-    }
-    let (mut cas, mut domains) = (Vec::new(), Domains::default());
-    for (name, path) in named {
-        let file = CaFile::read(path)?;
-        if name.is_none() && !one_domain {
-            require_one_root(&file)?;
-        }
-        domains.add(name, &file.certificates).map_err(files::in_file(path))?;
-        cas.push(file);
-    }
-    Ok((cas, domains))
 }
 
 impl Devices {
@@ -78,6 +47,11 @@ impl Devices {
         &self.domains
     }
 
+    /// Their CAs, with the revocation lists.
+    pub fn store(&self) -> &TrustStore {
+        &self.store
+    }
+
     /// The trust for EDHOC.
     pub fn for_edhoc(&self) -> Result<Peers> {
         if self.store.anchors().is_empty() && self.pins.is_empty() {
@@ -100,7 +74,9 @@ impl Devices {
             let how = "give --ca, --peers with certificates in it, or --no-client-auth";
             return Err(Error::refused(format!("no device would be trusted: {how}")));
         }
-        pqair_tls::Trust::from_store(&self.store, pins).map_err(Error::refused)
+        let trust = pqair_tls::Trust::from_store(&self.store, pins).map_err(Error::refused)?;
+        let domains = self.domains.clone();
+        Ok(trust.with_reprieve(move |leaf| domains.reprieve(leaf)))
     }
 
     fn pin_file(&mut self, path: &Path, one_domain: bool) -> Result<()> {
@@ -148,19 +124,6 @@ impl Devices {
             _ => Ok(()),
         }
     }
-}
-
-fn require_one_root(file: &CaFile) -> Result<()> {
-    let store = TrustStore::from(file.certificates.clone());
-    let [first, second, ..] = store.roots()[..] else { return Ok(()) };
-    Err(Error::refused(format!(
-        "{}: it has several roots, such as {:?} and {:?}, and each could issue the names of the \
-         other's devices. Give each further root as --ca NAME=FILE, or add --one-domain if they \
-         vouch for the same devices",
-        file.path.display(),
-        first.subject(),
-        second.subject(),
-    )))
 }
 
 fn credential_files(directory: &Path) -> Result<Vec<PathBuf>> {

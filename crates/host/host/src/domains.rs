@@ -1,13 +1,20 @@
 //! Trust domains, which keep apart the devices of CAs that know nothing of each other's names.
 
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
 
-use pqair_pki::Certificate;
 use pqair_pki::host::{CertificateBuf, TrustStore};
+use pqair_pki::{Certificate, UnixTime};
 
+use crate::admissions::Admissions;
 use crate::peer::Peer;
 
 const MAX_NAME_LEN: usize = 32;
+/// The number that stands for the factories' CAs. Their devices are in the issuer's domain.
+const FACTORY: u8 = u8::MAX;
+/// How long a connection lasts that rests on an expired certificate. It serves only to renew.
+const REPRIEVE_SECS: u64 = 3_600;
 
 /// Why a domain, a pin or a device would blur whose identity is whose.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -17,7 +24,7 @@ pub enum DomainError {
     #[error("a trust domain's name is 1 to {MAX_NAME_LEN} letters, digits, `-`, `_` or `.`")]
     BadName,
     /// There are too many domains.
-    #[error("there are more than {} trust domains", u8::MAX)]
+    #[error("there are more than {} trust domains", FACTORY - 1)]
     TooMany,
     /// The CA with this subject has been given twice.
     #[error("the CA \"{0}\" is in two trust domains")]
@@ -28,6 +35,14 @@ pub enum DomainError {
     /// This subject has the identity of a pinned certificate, and another issuer.
     #[error("certificate \"{0}\": a pinned certificate from another issuer has its identity")]
     IdentityTaken(String),
+    /// The device with this identity has had a certificate revoked.
+    #[error(
+        "{0} is shut out, since one of its certificates has been revoked; `pqair pki admit` lets it back"
+    )]
+    ShutOut(String),
+    /// The certificate with this subject has expired, and nothing lets its device back.
+    #[error("certificate \"{0}\": it has expired")]
+    Expired(String),
 }
 
 /// Which CAs vouch for the same devices.
@@ -43,6 +58,12 @@ pub struct Domains {
     by_pin: HashMap<[u8; 32], u8>,
     /// The identities of pins that no CA vouches for, each with its issuer.
     reserved: HashMap<String, Vec<u8>>,
+    /// The domain of the CA with which the gateway issues.
+    issuing: Option<u8>,
+    has_factories: bool,
+    /// How long after its end a certificate can still be renewed.
+    grace: Duration,
+    admissions: Arc<Admissions>,
 }
 
 impl Domains {
@@ -76,9 +97,50 @@ impl Domains {
             return Err(DomainError::BadName);
         }
         let index = self.names.iter().position(|known| known == name).unwrap_or(self.names.len());
-        let number = u8::try_from(index + 1).map_err(|_| DomainError::TooMany)?;
+        let number = u8::try_from(index + 1).ok().filter(|number| *number != FACTORY);
+        let number = number.ok_or(DomainError::TooMany)?;
         self.names.extend((index == self.names.len()).then(|| name.to_owned()));
         Ok(number)
+    }
+
+    /// Notes that the gateway issues with this CA, which has been [added](Self::add). A device of
+    /// its domain can then renew a certificate until `grace` after its end.
+    pub fn issue_with(&mut self, issuer: &Certificate<'_>, grace: Duration) {
+        (self.issuing, self.grace) = (Some(self.of_ca(issuer)), grace);
+    }
+
+    /// Adds a CA whose devices may only enrol, into the issuer's domain. It may be above or below
+    /// other CAs, since the nearest decides. Returns false, and adds nothing, if it is in a domain.
+    pub fn add_factory(&mut self, ca: &Certificate<'_>) -> bool {
+        let number = *self.by_key.entry(ca.public_key().bytes().to_vec()).or_insert(FACTORY);
+        self.has_factories |= number == FACTORY;
+        number == FACTORY
+    }
+
+    /// The name of the domain whose devices this CA vouches for. The first domain's is empty.
+    pub fn name_of_ca(&self, ca: &Certificate<'_>) -> &str {
+        let index = usize::from(self.home(self.of_ca(ca))).checked_sub(1);
+        index.and_then(|index| self.names.get(index)).map_or("", String::as_str)
+    }
+
+    /// The domain that gives its name to the devices of this one.
+    fn home(&self, domain: u8) -> u8 {
+        if domain == FACTORY { self.issuing.unwrap_or(FACTORY) } else { domain }
+    }
+
+    /// Who is shut out, and who has been let back. A clone of these domains has the same.
+    pub fn admissions(&self) -> &Admissions {
+        &self.admissions
+    }
+
+    /// If this certificate has expired and may be renewed all the same, the end of a connection
+    /// that rests on it. Verify its chain as of its last second, and then ask for its [domain](Self::of).
+    pub fn reprieve(&self, leaf: &Certificate<'_>) -> Option<UnixTime> {
+        let (now, issuing) = (UnixTime::now(), self.issuing?);
+        let late = now.as_secs().checked_sub(leaf.not_after().as_secs()).filter(|it| *it > 0)?;
+        let peer = || self.name(Peer::new(leaf.der(), None, None), issuing);
+        (late <= self.grace.as_secs() || self.admissions.is_admitted(peer().identity()))
+            .then(|| UnixTime::from_secs(now.as_secs() + REPRIEVE_SECS))
     }
 
     /// Puts a pinned certificate into the domain of the CA that vouches for it.
@@ -98,18 +160,19 @@ impl Domains {
         self.by_key.get(ca.public_key().bytes()).copied().unwrap_or(0)
     }
 
-    /// Whether a device's identity can depend on its CA.
+    /// Whether a device's identity, or what it may do, can depend on its CA.
     pub fn has_names(&self) -> bool {
-        !self.names.is_empty()
+        !self.names.is_empty() || self.has_factories
     }
 
-    /// The domain of a certificate that `ca` vouched for, or else that is pinned.
+    /// The domain of a certificate that `ca` vouched for, or else that is pinned. It fails for
+    /// a device that is shut out.
     pub fn of(
         &self,
         leaf: &Certificate<'_>,
         ca: Option<&Certificate<'_>>,
     ) -> Result<u8, DomainError> {
-        if !self.has_names() && self.reserved.is_empty() {
+        if !self.has_names() && self.reserved.is_empty() && !self.admissions.has_shut_out() {
             return Ok(0);
         }
         let peer = Peer::new(leaf.der(), None, None);
@@ -118,12 +181,25 @@ impl Domains {
             (0, Some(issuer)) if *issuer != issuer_of(leaf) => {
                 Err(DomainError::IdentityTaken(leaf.subject().to_string()))
             }
-            (domain, _) => Ok(domain),
+            (domain, _) => match self.name(peer, domain) {
+                peer if self.admissions.is_shut_out(peer.identity()) => {
+                    Err(DomainError::ShutOut(peer.identity().into()))
+                }
+                // A reprieve is given before the domain is known.
+                peer if peer.has_expired()
+                    && self.issuing.is_some_and(|it| it != self.home(domain)) =>
+                {
+                    Err(DomainError::Expired(leaf.subject().to_string()))
+                }
+                _ => Ok(domain),
+            },
         }
     }
 
     /// A peer as it is known in `domain`.
     pub fn name(&self, peer: Peer, domain: u8) -> Peer {
+        let (is_from_factory, domain) = (domain == FACTORY, self.home(domain));
+        let peer = peer.with_standing(is_from_factory, self.issuing == Some(domain));
         let Some(index) = usize::from(domain).checked_sub(1) else { return peer };
         // A gateway that was not given the names must still keep the domains apart.
         peer.in_domain(self.names.get(index).unwrap_or(&domain.to_string()))

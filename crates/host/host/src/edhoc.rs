@@ -20,6 +20,8 @@ use crate::error::{Error, Result};
 pub struct ConfigBuf {
     /// Who we are.
     pub identity: IdentityBuf,
+    /// Who else a gateway can be, such as under another root.
+    pub alternatives: Vec<IdentityBuf>,
     /// Whom we trust.
     pub peers: Peers,
     /// The cipher suites, most wanted first.
@@ -41,7 +43,31 @@ impl ConfigBuf {
         let kems = if kems.is_empty() { &algorithms::default_kems() } else { kems };
         let suites = suites::select(choices, kems, Role::Gateway, &identity)?;
         let methods = vec![&SIGNATURES, &INITIATOR_SIGNS, &RESPONDER_SIGNS, &STATIC_DH, &KEM, &PSK];
-        Ok(Self { identity, peers, suites, methods })
+        Ok(Self { identity, alternatives: Vec::new(), peers, suites, methods })
+    }
+
+    /// Gives a gateway a further credential, and the suites that it needs. A device is shown the
+    /// first that suits its method, its suite and its [hints](Peers::root_hints).
+    pub fn add_alternative(
+        &mut self,
+        identity: IdentityBuf,
+        kems: &[&'static Kem],
+        choices: &[SuiteChoice],
+    ) -> Result<()> {
+        let kems = if kems.is_empty() { &algorithms::default_kems() } else { kems };
+        let name = |suite: &Suite<'_>| (suite.number(), suite.exchange().info().id);
+        for suite in suites::select(choices, kems, Role::Gateway, &identity)? {
+            if self.suites.iter().all(|known| name(known) != name(&suite)) {
+                self.suites.push(suite);
+            }
+        }
+        self.alternatives.push(identity);
+        Ok(())
+    }
+
+    /// Its identity, and then the alternatives.
+    pub fn identities(&self) -> impl Iterator<Item = &IdentityBuf> {
+        [&self.identity].into_iter().chain(&self.alternatives)
     }
 
     /// For a device, with the method that its key and the `server`'s allow, and with resumption.
@@ -77,16 +103,17 @@ impl ConfigBuf {
         let matching = algorithms::kems_where(|kem| matching.contains(&kem.name));
         let kems = if kems.is_empty() { &matching } else { kems };
         let suites = suites::select(choices, kems, Role::Device, &identity)?;
-        Ok(Self { identity, peers, suites, methods: vec![method, &initiate::PSK] })
+        let methods = vec![method, &initiate::PSK];
+        Ok(Self { identity, alternatives: Vec::new(), peers, suites, methods })
     }
 
     /// Lends the configuration, and the trust in it, which can tell why it refused a certificate.
     pub fn with_config<T>(&self, then: impl FnOnce(&Config<'_>, &Explained<'_>) -> T) -> T {
         let peers = self.peers.explained();
-        self.identity.with_identity(|identities| {
-            let config = Config::new(&self.suites, &self.methods);
-            then(&config.with_credentials(identities, &peers).with_verifiers(verifiers()), &peers)
-        })
+        let issuers: Vec<_> = self.identities().map(IdentityBuf::issuers).collect();
+        let own: Vec<_> = self.identities().zip(&issuers).map(|(it, sent)| it.view(sent)).collect();
+        let config = Config::new(&self.suites, &self.methods);
+        then(&config.with_credentials(&own, &peers).with_verifiers(verifiers()), &peers)
     }
 }
 

@@ -4,13 +4,16 @@
 //! Messages call a setting by its flag on the command line. What is amiss but no reason to stop,
 //! such as an overdue revocation list, is a [`tracing`] warning.
 
+mod admissions;
 pub mod algorithms;
+pub mod authorities;
 pub mod ble;
 pub mod clock;
 pub mod coap;
 pub mod devices;
 mod domains;
 pub mod edhoc;
+pub mod enrol;
 mod error;
 pub mod files;
 pub mod keys;
@@ -24,6 +27,7 @@ pub mod tls;
 pub mod trust;
 pub mod url;
 
+pub use admissions::Admissions;
 pub use domains::{DomainError, Domains};
 pub use error::{Error, Result};
 pub use peer::Peer;

@@ -1,21 +1,26 @@
 //! Who a peer has proved to be, whatever the protocol.
 
 use std::fmt;
+use std::sync::Arc;
 
 use pqair_crypto::hash::sha256;
 use pqair_crypto::signature::SignatureId;
 use pqair_edhoc::edhoc::Credential;
-use pqair_pki::{AltName, Certificate};
+use pqair_pki::{AltName, Certificate, UnixTime};
 
 use crate::text::escape;
 
 /// The credential that a peer has proved. It prints as its [`name`](Self::name).
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Peer {
     name: String,
     identity: String,
     fingerprint: [u8; 32],
     signature: Option<SignatureId>,
+    not_after: UnixTime,
+    is_from_factory: bool,
+    /// Kept only where a renewal may need it.
+    certificate: Option<Arc<[u8]>>,
 }
 
 impl Peer {
@@ -25,6 +30,8 @@ impl Peer {
         let mut fingerprint = [0; 32];
         sha256(&[credential], &mut fingerprint);
         let certificate = Certificate::parse(credential).map(|it| (it.subject().to_string(), it));
+        let not_after = certificate.as_ref().map_or(UnixTime::NEVER, |(_, it)| it.not_after());
+        let der = certificate.is_ok().then(|| credential.into());
         let (identity, name) = match (certificate, kid) {
             (Ok((subject, certificate)), _) if !subject.is_empty() => {
                 let distinction = distinction(&subject, &certificate);
@@ -33,7 +40,16 @@ impl Peer {
             (_, Some(kid)) => (hex("kid=", kid), hex("kid ", kid)),
             _ => (hex("sha256=", &fingerprint), hex("x5t ", &fingerprint[..8])),
         };
-        Self { name, identity, fingerprint, signature }
+        let is_from_factory = false;
+        Self {
+            name,
+            identity,
+            fingerprint,
+            signature,
+            not_after,
+            is_from_factory,
+            certificate: der,
+        }
     }
 
     /// The holder of an EDHOC credential.
@@ -44,6 +60,11 @@ impl Peer {
     pub(crate) fn in_domain(self, domain: &str) -> Self {
         let [name, identity] = [&self.name, &self.identity].map(|own| format!("{domain}@{own}"));
         Self { name, identity, ..self }
+    }
+
+    /// As a gateway knows it, which may issue its next certificate.
+    pub(crate) fn with_standing(self, is_from_factory: bool, is_renewable: bool) -> Self {
+        Self { is_from_factory, certificate: self.certificate.filter(|_| is_renewable), ..self }
     }
 
     /// A certificate's subject, with control characters escaped, or else `kid` or `x5t` and hex.
@@ -70,6 +91,27 @@ impl Peer {
     /// The algorithm that its key can sign with, if any.
     pub fn signature_algorithm(&self) -> Option<SignatureId> {
         self.signature
+    }
+
+    /// Whether a factory's CA has vouched for it, so that it may only enrol.
+    pub fn is_from_factory(&self) -> bool {
+        self.is_from_factory
+    }
+
+    /// Whether its certificate has expired.
+    pub fn has_expired(&self) -> bool {
+        self.not_after < UnixTime::now()
+    }
+
+    /// Its certificate. A gateway keeps that only of a device that it issues to.
+    pub fn certificate(&self) -> Option<Certificate<'_>> {
+        Certificate::parse(self.certificate.as_ref()?).ok()
+    }
+}
+
+impl fmt::Debug for Peer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Peer").field("identity", &self.identity).finish_non_exhaustive()
     }
 }
 

@@ -26,6 +26,18 @@ impl CaFile {
         Ok(Self { path: path.to_owned(), certificates, crls: bundle.crls().unwrap_or_default() })
     }
 
+    /// These certificates alone, which came from `path`.
+    pub(crate) fn holding(path: &Path, certificates: Vec<CertificateBuf>) -> Self {
+        Self { path: path.to_owned(), certificates, crls: Vec::new() }
+    }
+
+    /// Adds what another file holds.
+    pub(crate) fn absorb(&mut self, mut other: Self) {
+        other.certificates.retain(|it| !self.certificates.contains(it));
+        self.certificates.extend(other.certificates);
+        self.crls.extend(other.crls);
+    }
+
     /// Makes `store` heed the file's lists.
     pub(crate) fn add_crls_to(&self, store: &mut TrustStore) -> Result<()> {
         let stores = std::slice::from_mut(store);

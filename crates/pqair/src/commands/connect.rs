@@ -1,9 +1,9 @@
 //! The client end. Each scheme has a module, and its own flags.
 
 mod ble;
-mod coap;
-mod mqtt;
-mod tls;
+pub mod coap;
+pub mod mqtt;
+pub mod tls;
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -4,6 +4,7 @@ mod broker;
 mod coap;
 mod commands;
 mod config;
+mod enrolment;
 mod operation;
 mod service;
 mod settings;
@@ -75,6 +76,8 @@ pub struct Args {
     for_tls: tls::Flags,
     #[command(flatten)]
     for_broker: broker::Flags,
+    #[command(flatten)]
+    enrolment: enrolment::Flags,
     #[command(flatten)]
     operation: operation::Flags,
     #[command(flatten)]

@@ -1,5 +1,6 @@
 //! Certificates and keys.
 
+mod admit;
 mod batch;
 mod export;
 mod init;
@@ -11,6 +12,7 @@ mod revoke;
 mod roll;
 mod show;
 mod sign;
+mod stores;
 mod verify;
 
 use std::path::{Path, PathBuf};
@@ -49,6 +51,7 @@ enum Command {
     Verify(verify::Args),
     List(list::Args),
     Revoke(revoke::Args),
+    Admit(admit::Args),
     Roll(roll::Args),
     Sign(sign::Args),
 }
@@ -68,6 +71,7 @@ impl Args {
             Command::Verify(args) => args.run(),
             Command::List(args) => args.run(),
             Command::Revoke(args) => args.run(),
+            Command::Admit(args) => args.run(),
             Command::Roll(args) => args.run(passphrase),
             Command::Sign(args) => args.run(passphrase),
         }

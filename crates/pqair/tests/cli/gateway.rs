@@ -7,6 +7,7 @@ mod connect;
 mod device_client;
 mod edhoc;
 mod endings;
+mod enrolment;
 mod expiry;
 mod identities;
 mod limits;

@@ -5,7 +5,7 @@ use pqair_time::{Instant, StateMachine};
 use super::{Client, Error, Event, Fault, Phase, Purpose, Request, Work, split_tail};
 use crate::bytes::put;
 use crate::coap::{Kind, Message, Token, option};
-use crate::edhoc::Resources;
+use crate::edhoc::{Ead, Resources};
 use crate::oscore::{Exchange, OptionValue};
 
 /// A client's interest in one resource.
@@ -47,7 +47,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         &'o mut self,
         observation: &'o mut Observation<'a>,
     ) -> Observing<'o, 'a, K, B> {
-        Observing(self, observation)
+        Observing { client: self, observation, ead_1: &[] }
     }
 
     /// The same as [`receive`](Self::receive), for a datagram that may be a notification. That is
@@ -109,7 +109,19 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
 }
 
 /// A [`Client`] with its [`Observation`], for [`drive`](pqair_time::drive).
-pub struct Observing<'o, 'a, K: AsMut<[u8]>, B>(&'o mut Client<K, B>, &'o mut Observation<'a>);
+pub struct Observing<'o, 'a, K: AsMut<[u8]>, B> {
+    client: &'o mut Client<K, B>,
+    observation: &'o mut Observation<'a>,
+    ead_1: &'o [Ead<'o>],
+}
+
+impl<'o, K: AsMut<[u8]>, B> Observing<'o, '_, K, B> {
+    /// Puts these items into each message 1.
+    #[must_use]
+    pub fn with_ead_1(self, ead_1: &'o [Ead<'o>]) -> Self {
+        Self { ead_1, ..self }
+    }
+}
 
 impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> StateMachine for Observing<'_, '_, K, B> {
     type Route = ();
@@ -117,27 +129,29 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> StateMachine for Observing<'_
     type Resources<'r> = Resources<'r, 'r>;
 
     fn receive(&mut self, (): (), datagram: &mut [u8], now: Instant) {
-        self.0.receive_observing(self.1, datagram, now);
+        self.client.receive_observing(self.observation, datagram, now);
     }
 
     fn poll_transmit(&mut self, out: &mut [u8], now: Instant) -> Option<((), usize)> {
-        StateMachine::poll_transmit(self.0, out, now)
+        StateMachine::poll_transmit(self.client, out, now)
     }
 
     fn poll_event(&mut self) -> Option<Event> {
-        self.0.poll_event()
+        self.client.poll_event()
     }
 
     fn pending_work(&self) -> Option<Work> {
-        self.0.pending_work()
+        self.client.pending_work()
     }
 
     fn compute(&mut self, resources: &mut Self::Resources<'_>) {
-        self.0.compute(resources);
+        let ead = if self.pending_work() == Some(Work::WriteMessage1) { self.ead_1 } else { &[] };
+        let (mut resources, observer) = resources.split();
+        self.client.compute_with(&mut resources, ead, observer.unwrap_or(&mut ()));
     }
 
     fn deadline(&self) -> Option<Instant> {
-        self.0.deadline()
+        self.client.deadline()
     }
 
     fn handle_timeout(&mut self, _: Instant) {}

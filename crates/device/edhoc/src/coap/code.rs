@@ -37,9 +37,12 @@ codes! {
     FORBIDDEN = 4, 3, "Forbidden";
     NOT_FOUND = 4, 4, "Not Found";
     METHOD_NOT_ALLOWED = 4, 5, "Method Not Allowed";
+    NOT_ACCEPTABLE = 4, 6, "Not Acceptable";
     INCOMPLETE = 4, 8, "Request Entity Incomplete";
     CONFLICT = 4, 9, "Conflict";
     TOO_LARGE = 4, 13, "Request Entity Too Large";
+    UNSUPPORTED_FORMAT = 4, 15, "Unsupported Content-Format";
+    TOO_MANY_REQUESTS = 4, 29, "Too Many Requests";
     INTERNAL_ERROR = 5, 0, "Internal Server Error";
     UNAVAILABLE = 5, 3, "Service Unavailable";
     GATEWAY_TIMEOUT = 5, 4, "Gateway Timeout";

@@ -1,5 +1,7 @@
 //! External authorisation data (section 3.8).
 
+use pqair_pki::CaId;
+
 use super::Error;
 use crate::cbor::{Malformed, Reader, Writer};
 
@@ -18,6 +20,11 @@ pub struct Ead<'a> {
 }
 
 impl<'a> Ead<'a> {
+    /// The label of a [`root_hint`](Self::root_hint). It is pqair's own, and is not registered.
+    pub const ROOT_HINT: u32 = 65_001;
+    /// How many of those a responder heeds.
+    pub const MAX_ROOT_HINTS: usize = 4;
+
     /// An item that the receiver may ignore.
     pub const fn optional(label: u32, value: Option<&'a [u8]>) -> Self {
         Self { label, critical: false, value }
@@ -26,6 +33,12 @@ impl<'a> Ead<'a> {
     /// An item that the receiver must know.
     pub const fn critical(label: u32, value: Option<&'a [u8]>) -> Self {
         Self { label, critical: true, value }
+    }
+
+    /// For message 1: asks a responder that has several certificates for one under this root.
+    /// Anyone on the path can read it.
+    pub const fn root_hint(root: &'a CaId) -> Self {
+        Self::optional(Self::ROOT_HINT, Some(&root.0))
     }
 
     fn read(reader: &mut Reader<'a>) -> Result<Self, Malformed> {

@@ -2,6 +2,7 @@
 
 use pqair_crypto::kem::{Decapsulator, Encapsulator};
 use pqair_crypto::signature::Signer;
+use pqair_pki::{CaId, Certificate};
 
 use super::trust::{ONE_PARAMETER, SHA256_64, header};
 use super::{Credential, Fault};
@@ -26,6 +27,7 @@ pub(super) enum Prover<'a> {
     Signature(&'a dyn Signer),
     StaticDh,
     Kem(&'a dyn Decapsulator, &'a dyn Encapsulator),
+    Withheld,
 }
 
 /// A credential of ours, with the means to prove it.
@@ -74,10 +76,25 @@ impl<'a> Identity<'a> {
         self.credential
     }
 
+    /// Whether its certificate, or an issuer that is sent with it, names this CA as its issuer.
+    pub fn is_under(&self, ca: CaId) -> bool {
+        let issuers = if let Reference::Chain(issuers) = self.reference { issuers } else { &[] };
+        let own = self.credential.bytes();
+        let mut chain = issuers.iter().chain([&own]).flat_map(|der| Certificate::parse(der));
+        chain.any(|certificate| CaId::of_issuer(&certificate) == ca)
+    }
+
+    /// The same credential, which no handshake will choose. It keeps its place in a configuration,
+    /// and sessions that were begun with it can be resumed.
+    #[must_use]
+    pub const fn withheld(self) -> Self {
+        Self { prover: Prover::Withheld, ..self }
+    }
+
     pub(super) fn scratch_words(&self) -> usize {
         match self.prover {
             Prover::Signature(signer) => signer.scratch_words(),
-            Prover::StaticDh => 0,
+            Prover::StaticDh | Prover::Withheld => 0,
             Prover::Kem(own, peer) => own.scratch_words().max(peer.scratch_words()),
         }
     }

@@ -37,6 +37,14 @@ impl<'m> Offer<'m> {
         Ok(Self { message, method, suite_index, public_key, connection_id, ead })
     }
 
+    /// `EAD_1` of a message 1, whatever else it asks for, so that it can bear on the configuration.
+    pub fn ead_of(config: &Config<'_>, message: &'m [u8]) -> Result<EadItems<'m>, Error> {
+        let mut reader = Reader(message);
+        // The method, the suites, the key and `C_I`.
+        (0..4).try_for_each(|_| reader.item().map(drop))?;
+        EadItems::parse(reader.0, config.ead_labels)
+    }
+
     /// `C_I`.
     pub const fn connection_id(&self) -> ConnectionId {
         self.connection_id

@@ -50,6 +50,13 @@ impl<B: Buffer> Link<B> {
         self.last.map(|(request, _)| Sender(request.origin))
     }
 
+    /// The message 1 that waits for its answer.
+    pub fn message_1(&self) -> Option<&[u8]> {
+        let request =
+            self.body.request().filter(|_| self.pending_work() == Some(Work::WriteMessage2));
+        request?.get(1..)
+    }
+
     pub(super) fn pending_work(&self) -> Option<Work> {
         match (self.last?.0.oscore, self.body.request()?) {
             (None, [MESSAGE_1_PREFIX, ..]) => Some(Work::WriteMessage2),

@@ -8,7 +8,7 @@ use zeroize::Zeroizing;
 use crate::algorithm::{self, Identifier};
 use crate::asn1::tag;
 
-pub(super) type Der = Zeroizing<Vec<u8>>;
+pub(crate) type Der = Zeroizing<Vec<u8>>;
 
 pub(super) const TRUE: &[u8] = &[tag::BOOLEAN, 1, 0xff];
 
@@ -17,17 +17,17 @@ fn encoded(value: &impl Encode) -> Vec<u8> {
 }
 
 /// One element, whose value is `parts` joined.
-pub(super) fn element(tag: u8, parts: &[&[u8]]) -> Der {
+pub(crate) fn element(tag: u8, parts: &[&[u8]]) -> Der {
     let len: usize = parts.iter().map(|part| part.len()).sum();
     let length = encoded(&Length::try_from(len).expect("no field has gigabytes"));
     Zeroizing::new([&[&[tag], &length[..]], parts].concat().concat())
 }
 
-pub(super) fn sequence(parts: &[&[u8]]) -> Der {
+pub(crate) fn sequence(parts: &[&[u8]]) -> Der {
     element(tag::SEQUENCE, parts)
 }
 
-pub(super) fn oid(content: &[u8]) -> Der {
+pub(crate) fn oid(content: &[u8]) -> Der {
     element(tag::OID, &[content])
 }
 
@@ -44,7 +44,7 @@ pub(super) fn extension(id: &[u8], critical: bool, value: &[u8]) -> Der {
 }
 
 /// An `INTEGER` from big-endian digits, which may begin with zeros.
-pub(super) fn unsigned(mut digits: &[u8]) -> Der {
+pub(crate) fn unsigned(mut digits: &[u8]) -> Der {
     while let [0, rest @ ..] = digits {
         digits = rest;
     }

@@ -23,7 +23,12 @@ pub struct Trust {
     /// A host's lists. Where there are any, even none, public CAs' algorithms are accepted too.
     #[cfg(feature = "std")]
     pub(crate) host_crls: Option<Vec<CrlBuf>>,
+    #[cfg(feature = "std")]
+    reprieve: Option<std::sync::Arc<Reprieve>>,
 }
+
+#[cfg(feature = "std")]
+type Reprieve = dyn Fn(&Certificate<'_>) -> Option<UnixTime> + Send + Sync;
 
 super::opaque_debug!(Trust);
 
@@ -60,6 +65,8 @@ impl Trust {
             allows_classical: false,
             #[cfg(feature = "std")]
             host_crls: None,
+            #[cfg(feature = "std")]
+            reprieve: None,
         })
     }
 
@@ -91,6 +98,16 @@ impl Trust {
         Self { allows_classical: true, ..self }
     }
 
+    /// Lets expired peers in, so that they can renew. If `until` gives a time for a certificate,
+    /// its chain is judged as of its own last second, and then holds until that time.
+    #[cfg(feature = "std")]
+    pub fn with_reprieve(
+        self,
+        until: impl Fn(&Certificate<'_>) -> Option<UnixTime> + Send + Sync + 'static,
+    ) -> Self {
+        Self { reprieve: Some(std::sync::Arc::new(until)), ..self }
+    }
+
     pub(crate) fn pin(&self, leaf: &CertificateDer<'_>) -> Option<&CertificateDer<'static>> {
         self.pins.iter().find(|pin| pin[..] == leaf[..])
     }
@@ -108,6 +125,11 @@ impl Trust {
         if others.len() > 2 * MAX_PATH_LEN {
             return Err(Error::about(&leaf, pqair_pki::Error::ChainTooComplex));
         }
+        #[cfg(feature = "std")]
+        let reprieve = self.reprieve.as_ref().and_then(|until| until(&leaf));
+        #[cfg(not(feature = "std"))]
+        let reprieve = None::<UnixTime>;
+        let clock = reprieve.map_or(clock, |_| Clock::Now(leaf.not_after()));
         let (mut anchors, others) = (parse_all(&self.anchors)?, parse_all(others)?);
         anchors.extend(pin.map(|_| leaf));
         let policy = Policy::new(&anchors, &self.verifiers, clock).for_purpose(purpose);
@@ -125,7 +147,8 @@ impl Trust {
         let policy = policy.with_crls(crls);
         let verified = policy.verify(&leaf, &others, &mut vec![0; policy.scratch_words()])?;
         let top = verified.path().last().map(|top| top.der());
-        Ok((verified.not_after(), self.anchors.iter().find(|it| Some(&it[..]) == top)))
+        let end = reprieve.unwrap_or(verified.not_after());
+        Ok((end, self.anchors.iter().find(|it| Some(&it[..]) == top)))
     }
 
     /// The anchors that a verified chain can have led to.

@@ -14,6 +14,7 @@ use pqair_edhoc::server::{Response, Transmit, Work};
 use pqair_host::Domains;
 use pqair_time::{Duration, Instant};
 
+use super::hints::Hints;
 use super::receipts::{Key, Receipt, Receipts, State};
 use super::resumptions::{Findings, Lookup, Recorder, Resumptions};
 use super::sessions::Sessions;
@@ -59,6 +60,7 @@ pub struct Gateway {
     /// The stored contexts that have expired or given way, for the listener to drain.
     pub(super) departed: Vec<(ConnectionId, Tenure)>,
     resumptions: Resumptions,
+    hints: Hints,
     pub(super) settings: Settings,
     pub(super) limits: Limits,
     pub(super) domains: Domains,
@@ -99,6 +101,7 @@ impl Gateway {
             receipts: Receipts::default(),
             departed: Vec::new(),
             resumptions: Resumptions::default(),
+            hints: Hints::default(),
             settings,
             limits,
             domains: Domains::default(),
@@ -185,6 +188,11 @@ impl Gateway {
         let from = self.finishing.pop().or_else(|| self.beginning.pop())?;
         let sender = self.links.get(&from)?.sender()?;
         self.handshakes.shares.claimant = Some(Source::of(from));
+        let config = resources.config();
+        let hinted = self.hints.identities(config, &self.links, from);
+        let hinted = hinted.as_deref().zip(config.trust());
+        let config = hinted.map_or(*config, |(own, trust)| config.with_credentials(own, trust));
+        let resources = &mut resources.with_config(&config);
         let tables = Tables::new(&mut self.links, &mut self.handshakes, &mut self.channels);
         let outcome = self.dispatcher.compute(tables, from, resources, &[], observer, out);
         self.forget_evicted();

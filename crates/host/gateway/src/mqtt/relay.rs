@@ -1,5 +1,6 @@
 //! One device's MQTT on its way to and from the broker, without I/O. Clauses are those of 5.0.
 
+mod check_in;
 mod opening;
 
 use std::collections::BTreeSet;
@@ -12,6 +13,7 @@ use pqair_tls::mqtt::{
     Publish, QoS, Reason, Request, Results, Value, Version,
 };
 
+use self::check_in::Question;
 use super::Responses;
 use super::dialect::Dialect;
 use super::namespace::Namespace;
@@ -67,6 +69,8 @@ pub struct Relay {
     in_flight: usize,
     withheld: Withheld,
     dropped: Option<Dropped>,
+    takes_check_ins: bool,
+    question: Option<Box<Question>>,
 }
 
 impl Relay {
@@ -131,6 +135,9 @@ impl Relay {
         match (&packet, &self.namespace) {
             (Packet::Publish(publish), _) if self.withholds(publish) => {
                 self.withheld = Withheld::All;
+            }
+            (Packet::Publish(publish), _) if self.is_question(publish) => {
+                self.keep_question(publish)?;
             }
             (Packet::Publish(publish), Some(_)) => self.publish(publish, to_broker, to_device)?,
             (Packet::Subscribe(request), Some(namespace)) => {

@@ -50,6 +50,18 @@ const TABLES: &[&str] = &[
         PRIMARY KEY (filter, packet))",
     "CREATE TABLE pqair_protocols (
         identity TEXT PRIMARY KEY, has_coap BIGINT NOT NULL, seen BIGINT NOT NULL)",
+    // `issued` is 0 for a certificate that a device had before its first from a gateway.
+    "CREATE TABLE pqair_certificates (
+        fingerprint BYTEA PRIMARY KEY, identity TEXT NOT NULL, trust_domain TEXT NOT NULL,
+        issuer BYTEA NOT NULL, serial BYTEA NOT NULL, key_hash BYTEA NOT NULL,
+        not_after BIGINT NOT NULL, issued BIGINT NOT NULL, is_used BIGINT NOT NULL,
+        revoked BIGINT NOT NULL, reason TEXT NOT NULL, shuts_out BIGINT NOT NULL, der BYTEA NOT NULL)",
+    "CREATE INDEX pqair_certificates_by_identity ON pqair_certificates (identity)",
+    "CREATE INDEX pqair_certificates_by_serial ON pqair_certificates (serial)",
+    "CREATE INDEX pqair_certificates_revoked ON pqair_certificates (reason) WHERE reason <> ''",
+    "CREATE TABLE pqair_admissions (identity TEXT PRIMARY KEY, ends BIGINT NOT NULL)",
+    // One row, which changes whenever a device is shut out or let back.
+    "CREATE TABLE pqair_admissions_version (id BIGINT PRIMARY KEY, version BIGINT NOT NULL)",
 ];
 
 /// Each is run with today's date, at the start and then every minute.

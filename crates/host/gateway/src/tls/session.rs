@@ -1,5 +1,7 @@
 //! One device's connection after its handshake, and its connection to the broker.
 
+mod check_in;
+
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -17,6 +19,7 @@ use super::Limits;
 use super::admission::Signals;
 use super::server::{Current, Shared};
 use crate::application::{Device, Reply};
+use crate::enrolment::Refusal::ShutOut;
 use crate::fault::Fault;
 use crate::metrics::{self, Protocol};
 use crate::mqtt::{Dialer, Dropped, Relay, refusal};
@@ -70,6 +73,9 @@ impl<'a> Session<'a> {
     pub(super) async fn run(&mut self) {
         let outcome = match (self.check().await, self.dialer.clone()) {
             (Err(fault), _) => Err(fault),
+            (Ok(()), _) if let Some(refusal) = self.bar() => {
+                Box::pin(self.serve_alone(Fault::Barred(refusal))).await
+            }
             (Ok(()), Some(dialer)) => self.relay(&dialer).await,
             (Ok(()), None) => self.serve_bare().await,
         };
@@ -101,7 +107,10 @@ impl<'a> Session<'a> {
     async fn serve_bare(&mut self) -> Result<(), Fault> {
         self.allow(self.limits.idle);
         if self.wait_for_bytes().await? && self.refusal_of_connect(&Fault::NoBroker).is_some() {
-            return Err(Fault::NoBroker);
+            return match self.enrolment().is_some_and(|(it, _)| it.has_issuer()) {
+                true => Box::pin(self.serve_alone(Fault::NoBroker)).await,
+                false => Err(Fault::NoBroker),
+            };
         }
         while self.wait_for_bytes().await? {
             self.allow(self.limits.idle);
@@ -157,8 +166,11 @@ impl<'a> Session<'a> {
         let Some(len) = self.wait_for_connect().await? else { return Ok(()) };
         Box::pin(self.open_relay(dialer, len)).await?;
         while let Some(has_moved) = self.move_packets()? {
-            if !has_moved {
-                self.wait(self.upstream.as_ref().is_some_and(|it| !it.is_congested())).await?;
+            let has_question = self.relay.as_ref().is_some_and(Relay::has_question);
+            let has_answered = has_question && Box::pin(self.answer_question()).await?;
+            if !has_moved && !has_answered {
+                let has_room = self.upstream.as_ref().is_some_and(|it| !it.is_congested());
+                self.wait(has_room && !has_question).await?;
             }
         }
         Ok(())
@@ -173,10 +185,7 @@ impl<'a> Session<'a> {
         let (connect, peer) = (&self.transport.unread()[..len], self.device.peer.as_ref());
         let mut opening = Zeroizing::new(Vec::new());
         let opened = Relay::open(connect, &dialer.broker, peer, packet_len, &mut opening);
-        let relay = opened.map_err(|error| match error {
-            MqttError::Refused(reason) => Fault::Refused(reason),
-            error => Fault::Mqtt(error),
-        })?;
+        let relay = opened.map_err(Fault::of_connect)?.with_check_ins(self.enrolment().is_some());
         let responses = self.shared.responses.clone();
         self.relay = Some(relay.with_idle_limit(idle).with_responses(responses, response_time));
         self.transport.take(len);
@@ -214,7 +223,7 @@ impl<'a> Session<'a> {
                 Err(error) => return Err(Fault::broker(error)),
             }
         }
-        if !broker.is_congested() && !relay.is_over() {
+        if !broker.is_congested() && !relay.is_over() && !relay.has_question() {
             match device.whole_packet(limits.packet_len).map_err(Fault::Mqtt)? {
                 Some(len) => {
                     let (packet, to_device) = device.take(len);
@@ -301,6 +310,9 @@ impl<'a> Session<'a> {
             self.relay.iter_mut().for_each(Relay::drain);
         }
         self.transport.check_trust()?;
+        if let Some(refusal) = self.bar().filter(|it| *it == ShutOut || self.upstream.is_some()) {
+            return Err(Fault::Barred(refusal));
+        }
         self.upstream.iter().try_for_each(Transport::check_trust).map_err(Fault::broker)
     }
 

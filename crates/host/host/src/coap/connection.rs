@@ -8,11 +8,11 @@ use pqair_edhoc::client::{self, Client, Event, Observation, Observing, Request};
 use pqair_edhoc::coap::{Code, Content, RequestId, Settings};
 use pqair_edhoc::command;
 use pqair_edhoc::edhoc::{
-    self, Config, ErrorMessage, Method, Observer, Received, Resources, Resumption, Session,
+    self, Config, Ead, ErrorMessage, Method, Observer, Received, Resources, Resumption, Session,
     SharedKeys, Suite,
 };
-use pqair_pki::UnixTime;
 use pqair_pki::host::SystemRandom;
+use pqair_pki::{CaId, UnixTime};
 use pqair_storage::{Slot, Storage};
 use pqair_time::{Instant, Io, StateMachine, drive_until};
 
@@ -64,6 +64,7 @@ pub struct Connection<'c> {
     /// What the next handshake may resume with.
     resumable: Resumable,
     recorder: Recorder<'c>,
+    roots: Vec<CaId>,
 }
 
 struct Udp {
@@ -168,7 +169,13 @@ impl<'c> Connection<'c> {
             config,
             resumable,
             recorder,
+            roots: Vec::new(),
         })
+    }
+
+    /// Names our roots in each message 1, for a gateway that has certificates under several.
+    pub fn hint_roots(&mut self, roots: Vec<CaId>) {
+        self.roots = roots;
     }
 
     /// Tries this key first, if the configuration has [`initiate::PSK`](edhoc::initiate::PSK) and
@@ -278,7 +285,8 @@ impl<'c> Connection<'c> {
         let config = key.as_ref().map_or(*self.config, |key| self.config.with_shared_keys(key));
         let (mut datagram, mut last) = (vec![0; MAX_DATAGRAM_LEN], None);
         loop {
-            let Self { client, observation, udp, recorder, .. } = self;
+            let Self { client, observation, udp, recorder, roots, .. } = self;
+            let hints: Vec<_> = roots.iter().map(Ead::root_hint).collect();
             let resources =
                 &mut Resources::new(&config, &mut random, &mut scratch).with_observer(recorder);
             let until = udp.until.filter(|_| last.is_none());
@@ -286,7 +294,7 @@ impl<'c> Connection<'c> {
                 it.deadline().is_none() && until.is_none_or(|end| clock::now() >= end)
             };
             match drive_until(
-                &mut client.observing(observation),
+                &mut client.observing(observation).with_ead_1(&hints),
                 resources,
                 udp,
                 &mut datagram,

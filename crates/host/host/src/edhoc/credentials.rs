@@ -206,14 +206,19 @@ impl IdentityBuf {
         }
     }
 
-    pub(super) fn with_identity<T>(&self, then: impl FnOnce(&[Identity<'_>]) -> T) -> T {
-        let issuers: Vec<_> = self.issuers.iter().map(Vec::as_slice).collect();
+    /// The certificates that are sent with ours.
+    pub fn issuers(&self) -> Vec<&[u8]> {
+        self.issuers.iter().map(Vec::as_slice).collect()
+    }
+
+    /// `issuers` are its [own](Self::issuers).
+    pub(super) fn view<'a>(&'a self, issuers: &'a [&'a [u8]]) -> Identity<'a> {
         let reference = match self.reference {
-            Reference::Value if !issuers.is_empty() => Reference::Chain(&issuers),
+            Reference::Value if !issuers.is_empty() => Reference::Chain(issuers),
             other => other,
         };
         let credential = self.credential.view();
-        then(&[match self.proof {
+        match self.proof {
             Proof::Signature(signer) => {
                 Identity::signing(credential, reference, signer, &self.secret)
             }
@@ -224,7 +229,7 @@ impl IdentityBuf {
                 (kem.decapsulator, kem.encapsulator),
                 &self.secret,
             ),
-        }])
+        }
     }
 }
 

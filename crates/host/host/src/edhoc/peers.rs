@@ -3,11 +3,11 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 
-use pqair_edhoc::edhoc::{Claim, Credential, CredentialId, Error, MAX_CHAIN_LEN, Trust};
+use pqair_edhoc::edhoc::{Claim, Credential, CredentialId, Ead, Error, MAX_CHAIN_LEN, Trust};
 use pqair_pki::host::{CertificateBuf, TrustStore};
-use pqair_pki::{Certificate, Clock, Host, Purpose, Rejection, UnixTime};
+use pqair_pki::{CaId, Certificate, Clock, Host, Purpose, Rejection, UnixTime};
 
-use crate::domains::Domains;
+use crate::domains::{DomainError, Domains};
 
 #[derive(Debug)]
 struct Known {
@@ -54,6 +54,12 @@ impl Peers {
     /// Its trust domains.
     pub fn domains(&self) -> &Domains {
         &self.domains
+    }
+
+    /// For a device: the [hints](Ead::root_hint) that name its CAs, unless it has too many.
+    pub fn root_hints(&self) -> Vec<CaId> {
+        let anchors = Some(self.store.anchors()).filter(|all| all.len() <= Ead::MAX_ROOT_HINTS);
+        anchors.into_iter().flatten().map(|ca| CaId::of(&ca.view())).collect()
     }
 
     /// The same trust for one thread, which also tells whom it last refused.
@@ -125,18 +131,29 @@ impl Peers {
         is_pinned: bool,
     ) -> Result<(), Refusal> {
         let purpose = if self.host.is_some() { Purpose::Server } else { Purpose::Client };
-        let clock = Clock::Now(UnixTime::now());
-        self.store.with_policy(is_pinned.then_some(*leaf), clock, |policy, scratch| {
+        let (clock, reprieve) = (Clock::Now(UnixTime::now()), self.domains.reprieve(leaf));
+        let as_of = reprieve.map_or(clock, |_| Clock::Now(leaf.not_after()));
+        self.store.with_policy(is_pinned.then_some(*leaf), as_of, |policy, scratch| {
             let policy = if claim.signs { policy } else { policy.for_key_agreement() };
             let host = self.host.as_deref().filter(|_| !is_pinned).map(Host::parse);
             let policy = host.map_or(policy, |host| policy.for_host(host)).for_purpose(purpose);
             let verified = policy.verify(leaf, others, scratch)?;
             let ca = verified.path().last().copied().filter(|_| !is_pinned);
-            claim.set_domain(self.domains.of(leaf, ca).map_err(|error| Refusal {
-                error: Error::Declined,
-                message: Some(error.to_string()),
+            claim.set_domain(self.domains.of(leaf, ca).map_err(|error| {
+                Refusal {
+                    message: Some(error.to_string()),
+                    error: match error {
+                        DomainError::ShutOut(_) => pqair_pki::Error::Revoked.into(),
+                        DomainError::Expired(_) => pqair_pki::Error::Expired {
+                            not_after: leaf.not_after(),
+                            now: UnixTime::now(),
+                        }
+                        .into(),
+                        _ => Error::Declined,
+                    },
+                }
             })?);
-            Ok(claim.expire_at(verified.not_after(), clock)?)
+            Ok(claim.expire_at(reprieve.unwrap_or(verified.not_after()), clock)?)
         })
     }
 }

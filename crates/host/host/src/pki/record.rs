@@ -103,6 +103,16 @@ impl Issued {
         }
     }
 
+    /// Adds those of `more` that `all` lacks, and fills in what `all` knows only by a revocation.
+    pub fn merge(all: &mut Vec<Self>, more: impl IntoIterator<Item = Self>) {
+        let mut places: HashMap<_, _> = all.iter().map(|it| it.serial.clone()).zip(0..).collect();
+        for one in more {
+            let at = *places.entry(one.serial.clone()).or_insert(all.len());
+            all.resize(all.len().max(at + 1), Self::default());
+            all[at] = all[at].revocation().iter().fold(one, Self::after);
+        }
+    }
+
     /// Marks those among `all` that `changes` name, and adds those that are not among them.
     pub fn apply(all: &mut Vec<Self>, changes: impl IntoIterator<Item = Revocation>) {
         let mut places: HashMap<_, _> = all.iter().map(|it| it.serial.clone()).zip(0..).collect();

@@ -13,7 +13,7 @@ use pqair_edhoc::coap::{Code, RequestId, Settings};
 use pqair_edhoc::edhoc::{self, Method};
 use pqair_host::algorithms;
 use pqair_host::coap::{Connection, ConnectionError, ResumptionFile, StateDirectory, Traffic};
-use pqair_host::edhoc::{ConfigBuf, CredentialBuf, ServerTrust};
+use pqair_host::edhoc::{ConfigBuf, CredentialBuf, Explained, ServerTrust};
 use pqair_host::text::printable;
 use pqair_host::trust;
 use pqair_host::url::Url;
@@ -114,6 +114,7 @@ pub fn run(args: &Args, target: &str) -> Outcome {
             else {
                 continue;
             };
+            connection.hint_roots(device.peers.root_hints());
             file.iter()
                 .flat_map(ResumptionFile::key)
                 .for_each(|it| connection.resume_with(it.clone()));
@@ -155,15 +156,7 @@ pub fn run(args: &Args, target: &str) -> Outcome {
                 Err(error @ ConnectionError::Socket(_)) if connection.method().is_none() => {
                     outcome = Err(explain(address, error))
                 }
-                Err(ConnectionError::Client(client::Error::Edhoc(edhoc::Error::Certificate(
-                    cause,
-                )))) if let Some(why) = peers.take_refusal() => {
-                    return Err(Failure::failed(format!(
-                        "{address}: {why}{}",
-                        trust::advice(cause)
-                    )));
-                }
-                Err(error) => return Err(explain(address, error)),
+                Err(error) => return Err(explain_refusal(address, error, peers)),
             }
         }
         outcome
@@ -245,6 +238,22 @@ fn describe(connection: &Connection<'_>, own: Option<SignatureId>) -> Option<Str
 
 fn explain(address: SocketAddr, error: ConnectionError) -> Failure {
     Failure::failed(format!("{address}: {error}{}", advice(&error)))
+}
+
+/// The same with the certificate that `peers` have refused, if that is the cause.
+pub fn explain_refusal(
+    address: SocketAddr,
+    error: ConnectionError,
+    peers: &Explained<'_>,
+) -> Failure {
+    match error {
+        ConnectionError::Client(client::Error::Edhoc(edhoc::Error::Certificate(cause)))
+            if let Some(why) = peers.take_refusal() =>
+        {
+            Failure::failed(format!("{address}: {why}{}", trust::advice(cause)))
+        }
+        error => explain(address, error),
+    }
 }
 
 /// The same for a request that has left, and is not safe to repeat.

@@ -220,7 +220,7 @@ fn version_advice(version: Version, error: &ConnectionError) -> &'static str {
     }
 }
 
-fn explain(url: &Url, when: &str, error: &ConnectionError, more: &str) -> Failure {
+pub fn explain(url: &Url, when: &str, error: &ConnectionError, more: &str) -> Failure {
     use ConnectionError::{Mqtt, Stream};
     let advice = match error {
         Stream(StreamError::Closed) => format!(", {when}"),

@@ -102,7 +102,7 @@ impl Opened {
                 }
                 remote.with_tls(config, name).map_err(Failure::refused)?
             };
-        } else if args.ca.as_ref().or(files.cert.as_ref()).or(files.key.as_ref()).is_some()
+        } else if args.ca.as_ref().or(files.cert.first()).or(files.key.first()).is_some()
             || !args.kem.is_empty()
         {
             let why =

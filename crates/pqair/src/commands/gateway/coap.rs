@@ -36,22 +36,27 @@ pub struct Flags {
 /// What every CoAP socket shares.
 pub fn config(args: &Args, devices: &Devices, kems: &[&'static Kem]) -> Outcome<Arc<ConfigBuf>> {
     let flags = &args.for_coap.identity;
-    let config =
-        ConfigBuf::for_gateway(flags.for_edhoc()?, devices.for_edhoc()?, kems, &flags.suite)?;
-    Certificate::parse(config.identity.credential().bytes())
-        .iter()
-        .for_each(warn_if_unfit_to_serve);
+    let pairs = flags.pairs()?;
+    let first = flags.read_for_edhoc(pairs[0])?;
+    let mut config = ConfigBuf::for_gateway(first, devices.for_edhoc()?, kems, &flags.suite)?;
+    for pair in &pairs[1..] {
+        config.add_alternative(flags.read_for_edhoc(*pair)?, kems, &flags.suite)?;
+    }
+    let own = config.identities().flat_map(|it| Certificate::parse(it.credential().bytes()));
+    own.for_each(|it| warn_if_unfit_to_serve(&it));
     Ok(Arc::new(config))
 }
 
-/// The contexts and limits of one socket.
-pub fn gateway(args: &Args, config: &ConfigBuf) -> Outcome<Gateway> {
+/// The contexts and limits of one socket. `answer_len` bounds an answer to a check-in.
+pub fn gateway(args: &Args, config: &ConfigBuf, answer_len: usize) -> Outcome<Gateway> {
     let (flags, mut limits) = (&args.for_coap, Limits::default());
     (limits.transfers, limits.sessions) =
         (args.max_handshakes as usize, flags.max_sessions as usize);
     limits.resumptions = flags.max_resumptions;
     limits.session_idle = clock::span(Duration::from_secs(flags.session_idle.into()));
-    limits.message_len = limits.message_len.max(config.identity.proof_len() + 4096);
+    let longest = config.identities().map(|it| it.proof_len() + 4096);
+    limits.message_len = longest.fold(limits.message_len, usize::max);
+    limits.payload_len = limits.payload_len.max(answer_len);
     let gateway = Gateway::new(flags.identity.coap_settings(), limits, &mut SystemRandom);
     Ok(gateway.map_err(Failure::failed)?.with_domains(config.peers.domains().clone()))
 }

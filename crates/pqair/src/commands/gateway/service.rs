@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use pqair_gateway::coap::{Control, Server};
 use pqair_gateway::commands::Intake;
+use pqair_gateway::enrolment::Enrolment;
 use pqair_gateway::metrics::{self, HELD, Health, RELOADS};
 use pqair_gateway::mqtt::Publisher;
 use pqair_gateway::store::Store;
@@ -36,6 +37,7 @@ pub struct Service {
     intake: Option<Intake>,
     tls_server: Option<tls::Server>,
     publisher: Option<Publisher>,
+    enrolment: Enrolment,
 }
 
 impl Service {
@@ -60,8 +62,10 @@ impl Service {
         log: &LogWriter,
     ) -> Outcome<Self> {
         settings.expiry.report();
-        let Settings { udp, tcp, metrics, broker, edhoc, tls, .. } = settings;
-        let store = args.state.open(args.for_coap.identity.cert.as_deref())?;
+        let Settings { udp, tcp, metrics, broker, enrolment, edhoc, tls, .. } = settings;
+        let store = args.state.open(args.for_coap.identity.cert.first().map(|it| &**it))?;
+        let answer_len = enrolment.longest_answer();
+        let enrolment = runtime.block_on(Enrolment::new(store.clone(), enrolment))?;
         let mut banner = String::new();
         let (bind_udp, bind_tcp) = (pqair_gateway::coap::bind, tls::bind);
         let sockets = listen("coap", &udp, bind_udp, UdpSocket::local_addr, &mut banner)?;
@@ -81,9 +85,10 @@ impl Service {
         let intake = commands.as_ref().zip(publisher.clone()).filter(|_| edhoc.is_some());
         let patience = args.for_broker.patience();
         let intake = intake.map(|(it, publisher)| commands::take(it, publisher, patience, runtime));
+        let bridge = enrolment.in_front_of(bridge);
         let mut coap_servers = Vec::new();
         for (socket, config) in sockets.into_iter().zip(edhoc.iter().cycle()) {
-            let gateway = Arc::new(coap::gateway(&args, config)?.into());
+            let gateway = Arc::new(coap::gateway(&args, config, answer_len)?.into());
             let server = Server::new(socket, gateway, config.clone(), bridge.clone());
             let server =
                 commands.iter().fold(server.with_store(store.clone()), Server::with_commands);
@@ -114,6 +119,7 @@ impl Service {
             tls_server,
             publisher,
             intake,
+            enrolment,
         })
     }
 
@@ -121,6 +127,7 @@ impl Service {
     async fn supervise(self, mut signals: Signals) {
         signals::notify(State::Ready("serving"));
         tokio::spawn(every(SUMMARY_PERIOD, subscriber::report_left_out));
+        tokio::spawn(self.enrolment.clone().watch());
         if let Some(limit) = signals::watchdog() {
             tokio::spawn(every(limit / 3, || signals::notify(State::Alive)));
         }
@@ -171,6 +178,8 @@ impl Service {
 
     /// What can fail comes first.
     async fn apply(&self, settings: Settings) -> Outcome {
+        // First, since it tells the new trust who is shut out.
+        self.enrolment.reload(settings.enrolment).await?;
         if let Some((server, new)) = self.tls_server.as_ref().zip(settings.tls) {
             server.reload(with_store(new, &self.store)).map_err(Failure::failed)?;
         }

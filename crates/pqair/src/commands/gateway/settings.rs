@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use pqair_gateway::metrics::EXPIRY;
 use pqair_gateway::mqtt::Broker;
-use pqair_host::devices::{self, Devices};
+use pqair_host::authorities::Authorities;
+use pqair_host::devices::Devices;
 use pqair_host::edhoc::ConfigBuf;
 use pqair_host::url::{COAP_PORT, TLS_PORT};
 use pqair_host::{algorithms, files};
@@ -25,6 +26,7 @@ pub struct Settings {
     pub metrics: Vec<SocketAddr>,
     pub expiry: Expiry,
     pub broker: Option<Broker>,
+    pub enrolment: pqair_gateway::enrolment::Settings,
     /// Present with `--coap`.
     pub edhoc: Option<Arc<ConfigBuf>>,
     /// Present with `--tls`.
@@ -56,7 +58,8 @@ impl Settings {
         let udp = resolve("coap", &args.coap, COAP_PORT)?;
         let tcp = resolve("tls", &args.tls, TLS_PORT)?;
         let metrics = resolve("metrics", args.operation.metrics.as_slice(), METRICS_PORT)?;
-        let (cas, domains) = devices::read_cas(&args.ca, args.one_domain)?;
+        let (Authorities { files: cas, domains, successors, .. }, issuer) =
+            args.enrolment.read_cas(args)?;
         let broker_cas = args.for_broker.read_cas()?;
         let [store, broker_store] = args.trust.rules().stores([&cas, broker_cas.as_slice()])?;
         let expiry = Expiry::of(args.for_coap.identity.cert.iter(), &store);
@@ -66,7 +69,9 @@ impl Settings {
         let (broker, kems) = (broker.transpose()?, algorithms::kems(&args.kem)?);
         let edhoc = (!udp.is_empty()).then(|| coap::config(args, &devices, &kems)).transpose()?;
         let tls = (!tcp.is_empty()).then(|| tls::settings(args, &devices, kems, broker.clone()));
-        Ok(Self { udp, tcp, metrics, expiry, broker, edhoc, tls: tls.transpose()? })
+        let (tls, own) = (tls.transpose()?, &args.for_coap.identity.cert);
+        let enrolment = args.enrolment.settings(&devices, issuer, successors, own);
+        Ok(Self { udp, tcp, metrics, expiry, broker, enrolment, edhoc, tls })
     }
 }
 

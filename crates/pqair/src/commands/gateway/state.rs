@@ -53,7 +53,7 @@ impl Flags {
 }
 
 /// In a directory, the file has its usual `name`.
-fn location(given: &Path, name: impl Fn() -> Outcome<String>) -> Outcome<Location> {
+pub fn location(given: &Path, name: impl Fn() -> Outcome<String>) -> Outcome<Location> {
     let text = given.to_string_lossy();
     Ok(match text.split_once("://") {
         Some((scheme, rest)) if matches!(&*scheme.to_lowercase(), "postgres" | "postgresql") => {
@@ -72,7 +72,7 @@ fn location(given: &Path, name: impl Fn() -> Outcome<String>) -> Outcome<Locatio
     })
 }
 
-fn usual_directory() -> Outcome<PathBuf> {
+pub fn usual_directory() -> Outcome<PathBuf> {
     let variable = |name| env::var_os(name).map(PathBuf::from).filter(|it| it.is_absolute());
     let in_home = match env::consts::OS {
         "macos" => "Library/Application Support",

@@ -7,6 +7,7 @@ use pqair_gateway::tls::{Limits, Settings};
 use pqair_host::algorithms::Kem;
 use pqair_host::devices::Devices;
 use pqair_host::pki::warn_if_unfit_to_serve;
+use pqair_tls::{Credentials, ServerConfig};
 
 use super::Args;
 use crate::failure::{Failure, Outcome};
@@ -44,17 +45,16 @@ pub fn settings(
     mut kems: Vec<&Kem>,
     broker: Option<Broker>,
 ) -> Outcome<Settings> {
-    let (flags, own) = (&args.for_tls, args.for_coap.identity.for_tls()?);
+    let (flags, mut own) = (&args.for_tls, own_certificates(args)?.into_iter());
     let missing = "TLS needs --cert and --key (`pqair pki init` makes them)";
-    let (identity, credentials) = own.ok_or(Failure::refused(missing))?;
+    let credentials = own.next().ok_or(Failure::refused(missing))?;
     let is_group = |kem: &&Kem| pqair_tls::host::server_group(kem.id()).is_some();
-    if args.coap.is_empty() {
-        warn_if_unfit_to_serve(&identity.certificate());
-    } else if kems.iter().any(is_group) {
+    if !args.coap.is_empty() && kems.iter().any(is_group) {
         // Beside `--coap`, `--kem` may also name what only EDHOC can run.
         kems.retain(is_group);
     }
     let mut config = pqair_host::tls::server(&kems, credentials)?;
+    config = own.fold(config, ServerConfig::with_alternative);
     if !flags.no_client_auth {
         config = config.with_client_trust(devices.for_tls()?);
     } else if broker.is_some() && !args.for_broker.unconfined {
@@ -85,4 +85,22 @@ pub fn settings(
         );
     }
     Ok(settings)
+}
+
+/// Beside `--coap`, a credential that only EDHOC can use is left out, if there is another.
+fn own_certificates(args: &Args) -> Outcome<Vec<Credentials>> {
+    let (flags, mut usable, mut failure) = (&args.for_coap.identity, Vec::new(), None);
+    for pair in flags.pairs()? {
+        match flags.read_for_tls(pair) {
+            Ok(Some((identity, credentials))) => {
+                if args.coap.is_empty() {
+                    warn_if_unfit_to_serve(&identity.certificate());
+                }
+                usable.push(credentials);
+            }
+            Ok(None) => {}
+            Err(error) => failure = failure.or(Some(error)),
+        }
+    }
+    failure.filter(|_| args.coap.is_empty() || usable.is_empty()).map_or(Ok(usable), Err)
 }

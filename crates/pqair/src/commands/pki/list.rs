@@ -1,9 +1,12 @@
+use std::collections::HashMap;
 use std::path::PathBuf;
 
+use pqair_gateway::enrolment::records::Entry;
 use pqair_host::files::{self, in_file};
 use pqair_host::pki::{Issued, Record, Status};
 use pqair_pki::UnixTime;
 
+use super::stores::{self, StoreFlags};
 use crate::failure::{Failure, Outcome};
 use crate::output::{Output, Page, Results, Table, note};
 
@@ -24,6 +27,8 @@ pub struct Args {
     /// Also heed this revocation list, such as one that another tool made; may be repeated
     #[arg(long, value_name = "FILE")]
     crl: Vec<PathBuf>,
+    #[command(flatten)]
+    stores: StoreFlags,
     /// Only those that are revoked
     #[arg(long)]
     revoked: bool,
@@ -39,6 +44,9 @@ struct Row {
     status: &'static str,
     #[serde(flatten)]
     issued: Issued,
+    /// Known only of a device that a gateway has issued to.
+    identity: Option<String>,
+    shut_out: bool,
 }
 
 impl Args {
@@ -48,9 +56,14 @@ impl Args {
             [(Status::Revoked, self.revoked), (Status::Expiring, self.expiring.is_some())];
         let is_wanted =
             |status| filters.contains(&(status, true)) || filters.iter().all(|(_, on)| !on);
-        let rows = self.recorded(now, soon)?.into_iter().filter_map(|issued| {
+        let (all, entries) = self.recorded(now, soon)?;
+        let entries: HashMap<_, _> = entries.iter().map(|it| (&it.issued.serial, it)).collect();
+        let rows = all.into_iter().filter_map(|issued| {
             let status = issued.status(now, soon);
-            is_wanted(status).then_some(Row { status: status.name(), issued })
+            let entry = entries.get(&issued.serial);
+            let (identity, shut_out) =
+                (entry.map(|it| it.identity.clone()), entry.is_some_and(|it| it.is_shut_out));
+            is_wanted(status).then_some(Row { status: status.name(), issued, identity, shut_out })
         });
         let rows: Vec<_> = rows.collect();
         if rows.is_empty() {
@@ -59,14 +72,15 @@ impl Args {
         self.output.show(Results::new(&rows, || page(&rows)))
     }
 
-    /// What the CA's record and the lists say.
-    fn recorded(&self, now: UnixTime, soon: u32) -> Outcome<Vec<Issued>> {
+    /// What the CA's record, the gateways' stores and the lists say, and what the stores alone do.
+    fn recorded(&self, now: UnixTime, soon: u32) -> Outcome<(Vec<Issued>, Vec<Entry>)> {
         let bundle = files::read(&self.ca)?;
         let ca = bundle.leaves().map_err(in_file(&self.ca))?[0];
         if let Some(path) = self.record.as_ref().filter(|it| !it.exists()) {
             return Err(Failure::refused(format!("there is no record {}", path.display())));
         }
         let mut all = Record::of(ca, &self.ca, self.record.as_deref()).read()?;
+        let entries = stores::merge(&self.stores.open()?, &ca, &mut all)?;
         for path in &self.crl {
             let mut lists = files::read(path)?.crls().map_err(in_file(path))?;
             lists.retain(|list| list.is_from(&ca));
@@ -78,8 +92,15 @@ impl Args {
         if matches!(Issued::of(&ca).status(now, soon), Status::Expiring | Status::Expired) {
             note(format!("the CA itself ends at {}, and all of these with it", ca.not_after()));
         }
-        Ok(all)
+        Ok((all, entries))
     }
+}
+
+fn status(row: &Row) -> String {
+    let reason = row.issued.reason.as_ref().map(|reason| format!(" ({reason})"));
+    let device =
+        row.identity.as_ref().filter(|_| row.shut_out).map(|it| format!("; {it} is shut out"));
+    [Some(row.status.into()), reason, device].into_iter().flatten().collect()
 }
 
 fn page(rows: &[Row]) -> Page {
@@ -90,10 +111,7 @@ fn page(rows: &[Row]) -> Page {
             .text("subject", |row| row.issued.subject.clone())
             .text("key", |row| row.issued.key_algorithm.clone())
             .text("until", |row| row.issued.not_after.clone())
-            .text("status", |row| match &row.issued.reason {
-                Some(reason) => format!("{} ({reason})", row.status),
-                None => row.status.into(),
-            }),
+            .text("status", status),
     );
     page
 }

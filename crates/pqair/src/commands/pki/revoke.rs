@@ -1,10 +1,14 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use pqair_gateway::enrolment::records;
 use pqair_host::pki::{self, Issued};
-use pqair_pki::host::Reason;
+use pqair_pki::UnixTime;
+use pqair_pki::host::{Reason, Revocation};
 
 use super::CaFlags;
+use super::stores::{self, StoreFlags};
 use crate::failure::Outcome;
 use crate::output::note;
 
@@ -22,10 +26,12 @@ pub struct Args {
     serial: Vec<PathBuf>,
     #[command(flatten)]
     ca: CaFlags,
+    #[command(flatten)]
+    stores: StoreFlags,
     /// The revocation list, which is made if need be
     #[arg(long, value_name = "FILE")]
     crl: PathBuf,
-    /// Why. remove-from-crl lifts a certificate-hold, and nothing undoes the others
+    /// Why. All but superseded shut the device out. remove-from-crl lifts a certificate-hold, and nothing undoes the others
     #[arg(long, default_value = "unspecified", ignore_case = true, value_parser = reason())]
     reason: Reason,
     /// When the next list is due
@@ -53,15 +59,34 @@ impl Args {
         let issuer = self.ca.read()?;
         crate::files::keep_apart(self.ca.files(&issuer), &[("--crl", Some(&self.crl))])?;
         let record = self.ca.record(&issuer);
-        let (known, mut targets) = (record.read()?, Vec::new());
+        let (mut known, mut targets) = (record.read()?, Vec::new());
+        let (stores, ca) = (self.stores.open()?, issuer.identity().certificate());
+        stores::merge(&stores, &ca, &mut known)?;
         for typed in self.certificates.iter().chain(&self.serial) {
             targets.extend(pki::find_targets(typed, &record, &known, self.force)?);
         }
         let revoked = pki::revoke(&issuer, &record, &self.crl, targets, self.reason, self.days)?;
         revoked.iter().for_each(|it| note(describe(it)));
         note(format!("wrote {}, which is due again in {} days", self.crl.display(), self.days));
+        let (changes, mut shut_out) =
+            (Vec::from_iter(revoked.iter().filter_map(change)), BTreeSet::new());
+        for store in &stores {
+            shut_out.extend(records::revoke(store, &ca, changes.clone())?);
+        }
+        for identity in &shut_out {
+            note(format!("{identity} is shut out, until `pqair pki admit` lets it back"));
+        }
+        if !shut_out.is_empty() {
+            stores::let_gateways_notice();
+        }
         Ok(())
     }
+}
+
+/// What has become of a certificate, as a list's entry.
+fn change(issued: &Issued) -> Option<Revocation> {
+    let (serial_number, reason) = (hex::decode(&issued.serial).ok()?, Reason::RemoveFromCrl);
+    issued.revocation().or(Some(Revocation { serial_number, time: UnixTime::now(), reason }))
 }
 
 fn describe(Issued { serial, subject, reason, .. }: &Issued) -> String {

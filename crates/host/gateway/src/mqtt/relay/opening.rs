@@ -35,22 +35,33 @@ impl Relay {
         max_packet_len: usize,
         to_broker: &mut Vec<u8>,
     ) -> Result<Self, Error> {
+        Self::open_to(first, Some(broker), peer, max_packet_len, to_broker)
+    }
+
+    /// The same for a device that may get no broker.
+    pub(crate) fn open_to(
+        first: &[u8],
+        broker: Option<&Broker>,
+        peer: Option<&Peer>,
+        max_packet_len: usize,
+        to_broker: &mut Vec<u8>,
+    ) -> Result<Self, Error> {
         let (dialect, rest) = Dialect::of(first)?;
         let plain = dialect.plain_connect(rest);
         let Packet::Connect(version, mut connect) = Packet::parse(&plain, dialect.version)? else {
             return Err(Error::Unexpected);
         };
-        let namespace = match peer {
-            _ if !broker.confines => None,
-            Some(peer) => Some(Namespace::new(peer.identity(), &broker.home(peer))),
-            None => return Err(Error::Refused(Reason::NOT_AUTHORIZED)),
+        let namespace = match (broker.filter(|it| it.confines), peer) {
+            (None, _) => None,
+            (Some(broker), Some(peer)) => Some(Namespace::new(peer.identity(), &broker.home(peer))),
+            (Some(_), None) => return Err(Error::Refused(Reason::NOT_AUTHORIZED)),
         };
         let assigned = match connect.client_id {
             // Such a client could never find its session again (3.1.3.1 of 3.1.1).
             "" if version == Version::V311 && !connect.clean_start => {
                 return Err(Error::Refused(Reason::BAD_CLIENT_ID));
             }
-            "" if namespace.is_some() => {
+            "" if namespace.is_some() || broker.is_none() => {
                 Some(random_client_id().map_err(|_| Error::Refused(Reason::UNAVAILABLE))?)
             }
             _ => None,
@@ -63,7 +74,11 @@ impl Relay {
         let has_own_login = connect.user.is_some()
             || connect.password.is_some()
             || connect.properties.clone().any(|it| it.0 == PropertyId::AUTHENTICATION_METHOD);
-        broker.login.iter().filter(|_| !has_own_login).for_each(|it| it.fill(&mut connect));
+        broker
+            .iter()
+            .flat_map(|it| &it.login)
+            .filter(|_| !has_own_login)
+            .for_each(|it| it.fill(&mut connect));
         let relay = Self {
             dialect,
             state: State::Asked,
@@ -80,6 +95,8 @@ impl Relay {
             in_flight: 0,
             withheld: Withheld::None,
             dropped: None,
+            takes_check_ins: false,
+            question: None,
         };
         let start = to_broker.len();
         relay.connect(&connect, to_broker)?;

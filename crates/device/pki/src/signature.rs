@@ -1,4 +1,4 @@
-//! A handshake's signature, as it travels (RFC 8446, section 4.4.3).
+//! A signature in the form that X.509 gives it, and TLS too (RFC 8446, section 4.4.3).
 
 use pqair_crypto::signature::{SignatureId, Signer};
 use pqair_crypto::{Error, Random};
@@ -7,13 +7,13 @@ use pqair_crypto::{Error, Random};
 const DER_OVERHEAD: usize = 8;
 
 /// Bytes that [`sign`] needs.
-pub(crate) fn max_len(signer: &dyn Signer) -> usize {
+pub fn max_len(signer: &dyn Signer) -> usize {
     signer.info().signature_len + DER_OVERHEAD
 }
 
 /// Signs into the front of `out`, and returns the length. `pads` says whether the key is a Falcon
 /// key whose signatures keep their padding.
-pub(crate) fn sign(
+pub fn sign(
     (signer, secret_key, pads): (&dyn Signer, &[u8], bool),
     random: &mut dyn Random,
     message: &[u8],

@@ -1,0 +1,70 @@
+use pqair_gateway::enrolment::records;
+use pqair_host::pki::{Status, dates};
+use pqair_host::text::{escape, plain};
+use pqair_pki::UnixTime;
+
+use super::stores::{self, StoreFlags};
+use crate::failure::{Failure, Outcome};
+use crate::output::note;
+
+/// Let a device back that is shut out, has expired, or has spent its factory credential
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  pqair pki admit meter-0042
+  pqair pki admit 'O=Acme,CN=lock%207' --state /var/lib/pqair/gateway.sqlite --days 90")]
+pub struct Args {
+    /// The device's identity, as its topics and `pki list` have it
+    #[arg(required = true, value_name = "IDENTITY")]
+    identities: Vec<String>,
+    #[command(flatten)]
+    stores: StoreFlags,
+    /// For how long it may enrol with a credential that is spent or has expired
+    #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u32).range(..=36_525))]
+    days: u32,
+    /// Admit an identity that no gateway has issued to, such as one whose first certificate expired
+    #[arg(long)]
+    force: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let all = self.stores.open()?;
+        if all.is_empty() {
+            return Err(Failure::refused("no gateway's store was found; give --state"));
+        }
+        let mut admissions = Vec::new();
+        for typed in &self.identities {
+            let mut found = Vec::new();
+            // A common name may be typed as it is.
+            for identity in [typed.trim().to_owned(), escape(typed.trim().as_bytes())] {
+                for store in all.iter().take(if found.is_empty() { all.len() } else { 0 }) {
+                    let known = records::of_device(store, &identity)?;
+                    found.extend((!known.is_empty()).then(|| (store, identity.clone(), known)));
+                }
+            }
+            if found.is_empty() && !self.force {
+                let why =
+                    "has had no certificate from a gateway; if that is its identity, add --force";
+                return Err(Failure::refused(format!("{} {why}", plain(typed))));
+            } else if found.is_empty() {
+                found.extend(all.iter().map(|store| (store, typed.trim().to_owned(), Vec::new())));
+            }
+            admissions.extend(found);
+        }
+        let end = *dates::validity(None, self.days).end();
+        for (store, identity, known) in admissions {
+            records::admit(store, &identity, end)?;
+            note(format!(
+                "{identity} is let back, and may enrol with a spent or expired credential until {end}"
+            ));
+            for one in known.iter().filter(|it| it.status(UnixTime::now(), 0) == Status::Current) {
+                let (serial, start) = (&one.serial, &one.not_before);
+                note(format!(
+                    "its certificate {serial} of {start} is accepted; revoke it if it is in doubt"
+                ));
+            }
+        }
+        stores::let_gateways_notice();
+        Ok(())
+    }
+}

@@ -1,0 +1,217 @@
+//! `pqair enrol`, `--issuer`, and what `pki` sees of them.
+
+use pqair_testkit::assert_mentions;
+use pqair_tls::mqtt::{Message, Version};
+
+use super::support::*;
+use crate::support::Workdir;
+
+const ISSUING: &str = "--issuer k/ca.pem --factory-ca f/ca.pem";
+
+/// A root in `k`, and a factory in `f` whose device is `f/client.pem`.
+fn fleet(flags: &str) -> Workdir {
+    let dir = workdir(flags);
+    dir.run(&format!("pki init f {flags}"));
+    dir
+}
+
+fn holding(name: &str) -> String {
+    format!("--cert {name}.pem --key {name}.key --ca k/ca.pem")
+}
+
+fn urls(gateway: &Gateway) -> [String; 2] {
+    [format!("coap://{}", gateway.coap), format!("mqtts://{}", gateway.tls)]
+}
+
+#[test]
+fn a_factory_credential_only_enrols_and_is_spent_once_its_successor_has_been_used() {
+    for transport in 0..2 {
+        let dir = fleet("");
+        let mut gateway = Gateway::start(&dir, &format!("{SERVER} {ISSUING}"));
+        let enrol = format!("enrol {} {}", urls(&gateway)[transport], holding("f/client"));
+        dir.failure(&gateway.connects(&holding("f/client"))[transport]);
+        gateway.process.expect("a factory credential can do nothing but enrol");
+
+        dir.run(&format!("{enrol} --out lost.pem"));
+        assert_mentions(dir.run(&format!("{enrol} --out a.pem")).0, &["CN=client, with ml-dsa-44"]);
+        dir.run("pki verify a.pem --ca k/ca.pem --usage client --key a.key");
+        assert_mentions(dir.refusal(&format!("{enrol} --out a.pem")), &["exists"]);
+        assert_mentions(
+            dir.refusal(&format!("{enrol} --out f/client.pem --force")),
+            &["overwrite"],
+        );
+        dir.run(&gateway.connects(&holding("a"))[transport]);
+        assert_mentions(dir.failure(&format!("{enrol} --out b.pem")), &["4.03", "spent"]);
+
+        let renew = format!("enrol {} {} --algorithm", urls(&gateway)[transport], holding("a"));
+        assert_mentions(
+            dir.failure(&format!("{renew} ed25519 --out b.pem")),
+            &["weaker than ml-dsa-44"],
+        );
+        gateway.process.expect("a request of CN=client is refused: the request is for ed25519");
+        dir.run(&format!("{renew} ml-kem-768 --out b.pem"));
+        gateway.process.expect("CN=client: renewed with ml-kem-768");
+        let rows = dir.rows("pki list --ca k/ca.pem");
+        assert_eq!(rows.iter().filter(|row| row["identity"] == "client").count(), 3);
+    }
+}
+
+#[test]
+fn a_check_in_beside_a_broker_goes_no_further_than_the_gateway() {
+    let (dir, broker) = (fleet(""), Broker::bind());
+    let gateway = Gateway::before(&dir, &broker, ISSUING);
+    // This broker answers nobody, so a device that waited for it would get nothing.
+    dir.run(&format!("enrol {} {} --out k/a.pem", urls(&gateway)[1], holding("f/client")));
+
+    for version in [Version::V311, Version::V5] {
+        let (mut device, mut upstream) = gateway.pair(&dir, "a", &broker, version);
+        for topic in ["$est/status", "$est/nothing", "door"] {
+            device.send(&publish(Message::new(topic, b"")));
+        }
+        for answer in ["$est/status/2.05", "$est/nothing/4.04"] {
+            assert_eq!(device.publication().message.topic, answer);
+        }
+        assert_eq!(upstream.publication().message.topic, "devices/client/door");
+    }
+}
+
+#[test]
+fn a_revoked_device_is_shut_out_at_once_until_it_is_let_back() {
+    let dir = fleet("");
+    let mut gateway = Gateway::start(&dir, &format!("{SERVER} {ISSUING} --max-enrolments 3"));
+    let url = urls(&gateway)[0].clone();
+    let enrol = |from: &str, to: &str| format!("enrol {url} {} --out k/{to}.pem", holding(from));
+    for (from, to) in [("f/client", "a"), ("k/a", "b"), ("k/b", "c")] {
+        dir.run(&enrol(from, to));
+    }
+    assert_mentions(dir.failure(&enrol("k/c", "d")), &["4.29", "3 certificates"]);
+    let (_open, connects) = (gateway.dial(&dir, "c"), gateway.connects(&holding("k/c")));
+
+    let revoke = "pki revoke --ca k/ca.pem --crl k/ca.crl";
+    dir.run(&format!("{revoke} k/a.pem --reason superseded"));
+    dir.run(&connects[0]);
+    let serial = dir.rows("pki show k/b.pem")[0]["serial"].as_str().unwrap().to_owned();
+    assert_mentions(dir.run(&format!("{revoke} {serial}")).1, &["client is shut out"]);
+    gateway.process.expect("failed: the device is shut out");
+    for line in connects.iter().chain([&enrol("f/client", "d")]) {
+        dir.failure(line);
+        gateway.process.expect(
+            "client is shut out, since one of its certificates has been revoked; `pqair pki admit`",
+        );
+    }
+    assert_mentions(
+        dir.run("pki list --ca k/ca.pem").0,
+        &["revoked (unspecified); client is shut out"],
+    );
+
+    assert_mentions(dir.refusal("pki admit clinet"), &["--force"]);
+    assert_mentions(dir.refusal("pki admit client --state nowhere.sqlite"), &["there is no store"]);
+    dir.run("pki admit client");
+    connects.iter().for_each(|line| drop(dir.run(line)));
+}
+
+#[test]
+fn a_list_that_a_reload_brings_shuts_out_what_was_renewed_with_a_revoked_certificate() {
+    let dir = fleet("");
+    revoke(&dir, "ca", &[], "ca.crl");
+    let mut gateway = Gateway::start(&dir, &format!("{SERVER} {ISSUING} --crl ca.crl"));
+    dir.run(&format!("enrol {} {DEVICE} --out a.pem", urls(&gateway)[0]));
+    let connects = gateway.connects(&holding("a"));
+    let stored = format!("{} --state a.state", connects[0]);
+    dir.run(&stored);
+
+    revoke(&dir, "ca", &["client"], "ca.crl");
+    gateway.process.signal("HUP");
+    gateway.process.expect("the settings are reloaded");
+    for line in connects.iter().chain([&stored]) {
+        dir.failure(line);
+        gateway.process.expect("client is shut out");
+    }
+}
+
+#[test]
+fn a_device_that_has_expired_may_only_renew_and_only_if_the_operator_says_so() {
+    let dir = Workdir::new();
+    dir.run("pki init k");
+    // The root's validity began an hour ago.
+    let ago = |secs| pqair_pki::UnixTime::now().as_secs() - secs;
+    for name in ["a", "b"] {
+        issue(&dir, name, name, &format!("--not-before @{} --not-after @{}", ago(1200), ago(600)));
+    }
+    let mut gateway = Gateway::start(&dir, &format!("{SERVER} --issuer k/ca.pem"));
+    for (transport, name) in ["a", "b"].into_iter().enumerate() {
+        let enrol =
+            format!("enrol {} {} --out {name}.pem", urls(&gateway)[transport], as_device(name));
+        dir.failure(&enrol);
+        gateway.process.expect("it expired at");
+        dir.run(&format!("pki admit {name} --force"));
+        dir.failure(&gateway.connects(&as_device(name))[transport]);
+        gateway.process.expect("an expired certificate can do nothing but renew");
+        dir.run(&enrol);
+        dir.run(&gateway.connects(&holding(name))[transport]);
+    }
+    let lenient = Gateway::start(
+        &dir,
+        &format!("{SERVER} --issuer k/ca.pem --renew-expired 1 --state memory"),
+    );
+    dir.run(&format!("enrol {} {} --out c.pem", urls(&lenient)[0], as_device("a")));
+}
+
+#[test]
+fn a_fleet_moves_from_ecdsa_to_ml_dsa_with_a_certificate_under_each_root() {
+    let dir = workdir("--ca ecdsa-p256 --server ecdsa-p256 --client ecdsa-p256");
+    dir.run("pki roll --ca k/ca.pem --algorithm ml-dsa-44 --out new.pem");
+    dir.run(
+        "pki issue --ca new.pem --algorithm ml-dsa-44 --usage server --name 127.0.0.1 --out gw.pem",
+    );
+    let (old, new) = ("--cert k/server.pem --key k/server.key", "--cert gw.pem --key gw.key");
+    for (transport, flags) in
+        [format!("{new} {old} --ca new.pem"), format!("{old} {new}")].iter().enumerate()
+    {
+        let mut gateway = Gateway::start(&dir, &format!("{flags} --ca k/ca.pem --issuer new.pem"));
+        gateway.connects(DEVICE).iter().for_each(|line| drop(dir.run(line)));
+        let (printed, _) =
+            dir.run(&format!("enrol {} {DEVICE} --out a.pem --force", urls(&gateway)[transport]));
+        assert_mentions(printed, &["with ml-dsa-44", "its successor (ml-dsa-44) is checked"]);
+        for ca in ["new.pem", "a.ca.pem", "k/ca.pem"] {
+            for line in gateway.connects(&format!("--cert a.pem --key a.key --ca {ca}")) {
+                assert_mentions(dir.run(&line).0, &["ml-dsa-44 (device)"]);
+                gateway.process.expect(" CN=client: connected");
+            }
+        }
+    }
+}
+
+#[test]
+fn an_intermediate_issues_within_its_own_trust_domain() {
+    let dir = fleet("");
+    dir.run("pki init other");
+    dir.run("pki issue --ca other/ca.pem --algorithm ml-dsa-44 --is-ca --subject issuing --out issuing.pem");
+    let flags = "--ca acme=other/ca.pem --issuer issuing.pem --factory-ca f/ca.pem";
+    let mut gateway = Gateway::start(&dir, &format!("{SERVER} {flags}"));
+    let url = &urls(&gateway)[0];
+    assert_mentions(dir.failure(&format!("enrol {url} {DEVICE} --out a.pem")), &["trust domain"]);
+    dir.run(&format!("enrol {url} {} --out a.pem", holding("f/client")));
+    gateway.process.expect("acme@CN=client: enrolled");
+    dir.run("pki verify a.pem --ca other/ca.pem");
+}
+
+#[test]
+fn settings_that_cannot_work_are_refused_at_the_start() {
+    let dir = fleet("");
+    for (flags, words) in [
+        ("--factory-ca f/ca.pem", "--issuer"),
+        ("--issuer k/ca.pem --factory-ca k/ca.pem", "give the factory a CA of its own"),
+        ("--issuer f/ca.pem", "under no CA of --ca"),
+        ("--issuer k/client.pem", "is no CA"),
+        ("--issuer k/ca.pem --issue-days 0", "no number of days"),
+        ("--cert f/server.pem --cert k/client.pem --key f/server.key", "one --key"),
+    ] {
+        let line = format!("gateway --coap 127.0.0.1:0 --stop-after 0 {SERVER} {flags}");
+        assert_mentions(dir.refusal(&line), &[words]);
+    }
+    let gateway = Gateway::start(&dir, SERVER);
+    let enrol = format!("enrol {} {DEVICE} --out a.pem", urls(&gateway)[0]);
+    assert_mentions(dir.failure(&enrol), &["this gateway issues no certificates"]);
+    assert!(!dir.path("a.key").exists());
+}
