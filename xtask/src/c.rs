@@ -46,6 +46,9 @@ pub fn build_only(variants: &[String]) -> Outcome {
         if target.is_some() || cfg!(target_os = "linux") {
             keep_to_our_names(&library)?;
         }
+        if name.starts_with("cortex-m4") {
+            mend_p256(&library)?;
+        }
     }
     copy(&sources.join("include"), &package.join("include"))?;
     copy(&root().join("ports/nimble"), &package.join("share/pqair/ports/nimble"))?;
@@ -72,6 +75,20 @@ fn keep_to_our_names(library: &Path) -> Outcome {
     objcopy.args(["--remove-section=.llvmbc", "--remove-section=.llvmcmd", "--strip-debug"]);
     run(objcopy.arg("--redefine-syms").arg(&list).arg(library))?;
     fs::remove_file(list).map_err(|error| error.to_string())
+}
+
+/// `p256-cm4` 0.4.0 has `ldm r4, {r6}`, which GNU's assembler turns into `ldr` and LLVM does not.
+/// Arm calls that encoding unpredictable, and QEMU faults on it.
+fn mend_p256(library: &Path) -> Outcome {
+    // Each with the instructions before and after it.
+    const LDM: [u8; 10] = *b"\xc0\xc4\x94\xe8\x40\x00\xe5\xfb\x6e\x36";
+    const LDR: [u8; 10] = *b"\xc0\xc4\xd4\xf8\x00\x60\xe5\xfb\x6e\x36";
+
+    let mut archive = fs::read(library).map_err(|error| error.to_string())?;
+    let at = archive.windows(LDM.len()).position(|bytes| bytes == LDM);
+    let at = at.ok_or("p256-cm4 no longer has the instruction that `mend_p256` replaces")?;
+    archive[at..at + LDR.len()].copy_from_slice(&LDR);
+    fs::write(library, archive).map_err(|error| error.to_string())
 }
 
 /// Reads the index that begins a GNU archive: a count, as many offsets, and as many names.
