@@ -30,9 +30,14 @@ list(POP_FRONT ethernet driver)
 add_program(sensor main.c udp.c ${driver})
 target_compile_definitions(sensor PRIVATE GATEWAY_PORT=${GATEWAY_PORT} ${ethernet})
 
-# Its modem is on the UART of mps2-an386.
+# The modem and the flash are those of mps2-an386.
 if(PQAIR_VARIANT MATCHES "^cortex-m4-")
   string(TIMESTAMP now "%s" UTC)
   add_program(mqtt-sensor mqtt.c modem.c)
   target_compile_definitions(mqtt-sensor PRIVATE BUILD_TIME=${now})
+
+  set(RENEWING "" CACHE STRING "For renewing-sensor: any of SIGNS and HANDSHAKE_ONLY")
+  add_program(renewing-sensor renewing.c flash.c udp.c ${driver})
+  target_compile_definitions(renewing-sensor PRIVATE
+    GATEWAY_PORT=${GATEWAY_PORT} BUILD_TIME=${now} ${ethernet} ${RENEWING})
 endif()

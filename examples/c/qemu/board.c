@@ -31,6 +31,10 @@ uint64_t board_now_ms(void) { return (uint32_t)semihost(SYS_CLOCK, NULL) * 10ull
 
 void board_print(const char *text) { semihost(SYS_WRITE0, text); }
 
+void board_exit(bool failed) {
+  for (;;) semihost(SYS_EXIT, (void *)(failed ? EXIT_FAILED : EXIT_PASSED));
+}
+
 int board_random(void *context, pqair_buffer out) {
   static const char SOURCE[] = "/dev/urandom";
   (void)context;
@@ -53,7 +57,7 @@ void board_print_figure(const char *name, size_t value) {
 
 __attribute__((aligned(4), used)) static void fault(void) {
   board_print("fault\n");
-  semihost(SYS_EXIT, (void *)EXIT_FAILED);
+  board_exit(true);
 }
 
 void reset(void) {
@@ -77,7 +81,7 @@ void reset(void) {
   for (word = bss_end; *word == PAINT;) word++;
   board_print_figure("statics ", (uintptr_t)bss_end - (uintptr_t)data_start);
   board_print_figure("stack ", (uintptr_t)stack_end - (uintptr_t)word);
-  semihost(SYS_EXIT, (void *)(failed ? EXIT_FAILED : EXIT_PASSED));
+  board_exit(failed);
 }
 
 #ifdef __riscv

@@ -4,6 +4,7 @@
 
 uint64_t board_now_ms(void);
 int board_random(void *context, pqair_buffer out);
+_Noreturn void board_exit(bool failed);
 void board_print(const char *text);
 void board_print_figure(const char *name, size_t value);
 

@@ -85,6 +85,14 @@
 #define PQAIR_CLIENT_BUFFER_LEN(message_len, request_len, response_len)                        \
   (PQAIR_MAX(message_len, response_len) + ((request_len) < 1024 ? (request_len) : 1024) + \
    ((response_len) < 1024 ? (response_len) : 1024) + (request_len) + 384)
+/* A certificate request. A KEM's key has 32 in place of the signature's length. */
+#define PQAIR_REQUEST_LEN(subject_len, public_key_len, signature_len) \
+  ((subject_len) + (public_key_len) + (signature_len) + PQAIR_REQUEST_OVERHEAD)
+/* The least buffer of a client that checks in, for the longest certificate or root that it may get. */
+#define PQAIR_ENROLMENT_BUFFER_LEN(request_len, certificate_len) \
+  PQAIR_CLIENT_BUFFER_LEN(0, request_len, (certificate_len) + PQAIR_ANSWER_OVERHEAD)
+/* For the longest of a certificate, a root, and a secret key together with its public key. */
+#define PQAIR_ENROLMENT_SLOT_LEN(longest) PQAIR_SLOT_LEN((longest) + 2)
 #define PQAIR_SERVER_MESSAGE_LEN(kem, message_len, block_size) \
   ((message_len) + PQAIR_MAX(kem##_PUBLIC_KEY_LEN + 64, PQAIR_DATAGRAM_LEN(block_size)))
 /* `held` is the longer of the server's certificate, with any intermediate, and its key with a
@@ -312,6 +320,18 @@
 // the table of bonds is full; remove one first
 #define PQAIR_ERROR_TABLE_FULL (-71)
 
+// the gateway issues no certificates to this device
+#define PQAIR_ERROR_NO_ISSUER (-72)
+
+// the new certificate is not for our key and name, or has expired
+#define PQAIR_ERROR_WRONG_CERTIFICATE (-73)
+
+// the new root is not the successor of ours
+#define PQAIR_ERROR_NOT_A_SUCCESSOR (-74)
+
+// the connection still rests on an earlier credential
+#define PQAIR_ERROR_STALE_CONNECTION (-75)
+
 // Bytes of a public key.
 #define PQAIR_ML_KEM_512_PUBLIC_KEY_LEN (800)
 
@@ -515,6 +535,25 @@
 
 // The most revocation lists of an end.
 #define PQAIR_MAX_CRLS (4)
+
+// The slots of the storage that an enrolment takes.
+#define PQAIR_ENROLMENT_SLOTS (6)
+
+// What a certificate request needs beside its subject, its public key and its signature.
+#define PQAIR_REQUEST_OVERHEAD (80)
+
+// What an answer needs beside the certificate in it.
+#define PQAIR_ANSWER_OVERHEAD (48)
+
+// The check-in is over, and the connection is the application's.
+#define PQAIR_NEXT_DONE (0)
+
+// Send the check-in's next request, on the same connection.
+#define PQAIR_NEXT_REQUEST (1)
+
+// The credentials have changed. Drop the connection, with any stored context, ticket or
+// resumption key, and send the next request on a new one.
+#define PQAIR_NEXT_RECONNECT (2)
 
 // `x5t`: our certificate is named by its hash. The peer must hold it.
 #define PQAIR_REFERENCE_THUMBPRINT (0)
@@ -753,6 +792,9 @@ typedef struct pqair_decapsulator pqair_decapsulator;
 // The side of a KEM that answers a public key with a ciphertext.
 typedef struct pqair_encapsulator pqair_encapsulator;
 
+// A device's credentials in flash, and the check-ins that replace them.
+typedef struct pqair_enrolment pqair_enrolment;
+
 // Encapsulates to an expanded key, once `pqair_pin_encapsulator` has joined the two.
 typedef struct pqair_expanded_encapsulator pqair_expanded_encapsulator;
 
@@ -975,6 +1017,9 @@ typedef struct pqair_edhoc_config {
   bool no_clock;
   // For CAs that sign with another algorithm than that of `verifier`.
   const struct pqair_verifier *chain_verifiers[2];
+  // 0, or that of `pqair_credentials`. A client then asks a gateway that has several certificates
+  // for the one under its root. Anyone on the path can read it.
+  uint32_t root_hint;
 } pqair_edhoc_config;
 
 // A cryptographically secure generator.
@@ -1028,12 +1073,44 @@ typedef struct pqair_command {
   struct pqair_bytes payload;
 } pqair_command;
 
-// Where bytes go, in pieces.
-typedef struct pqair_writer {
-  // Takes the next piece and returns 0. Any other result is a failure.
-  int (*write)(void *context, struct pqair_bytes piece);
-  void *context;
-} pqair_writer;
+// Its settings. Leave unused fields zero. It can stand in flash.
+typedef struct pqair_enrolment_config {
+  const struct pqair_storage *storage;
+  // The first of its `PQAIR_ENROLMENT_SLOTS` slots. `PQAIR_ENROLMENT_SLOT_LEN` sizes each.
+  uint16_t first_slot;
+  // Where the processor can read that slot, and the others right after it.
+  const uint8_t *mapped;
+  // For new keys that sign. The signer is one that takes the whole key, and not its seed.
+  const struct pqair_key_generator *key_generator;
+  const struct pqair_signer *signer;
+  // In their place, for new keys of a KEM.
+  const struct pqair_decapsulator *decapsulator;
+  // For the root, and for any successor that the device is to follow.
+  const struct pqair_verifier *verifiers[3];
+  // What the factory gave the device, in DER. It is stored if the storage holds no credential.
+  struct pqair_bytes certificate;
+  struct pqair_bytes secret_key;
+  // The same for the root that vouches for the gateway. A device that pins its gateway has none.
+  struct pqair_bytes root;
+  // Seconds since 1970 that have surely passed, such as the firmware's build time.
+  uint64_t unix_time;
+} pqair_enrolment_config;
+
+// What to connect with. The bytes lie in the storage, until the next `PQAIR_NEXT_RECONNECT` or
+// `pqair_enrolment_fall_back`.
+typedef struct pqair_credentials {
+  struct pqair_bytes certificate;
+  struct pqair_bytes secret_key;
+  struct pqair_bytes root;
+  // That of `verifiers` which has the root's algorithm, or null.
+  const struct pqair_verifier *root_verifier;
+  // For the field of this name in `pqair_edhoc_config`.
+  uint32_t root_hint;
+  // The date that the gateway last gave. Until then, one that is known to have passed.
+  uint64_t unix_time;
+  // The first check-in after this date renews the certificate.
+  uint64_t renewal_due;
+} pqair_credentials;
 
 // A message to publish, or to leave as a will. Text is UTF-8.
 typedef struct pqair_mqtt_message {
@@ -1044,6 +1121,22 @@ typedef struct pqair_mqtt_message {
   // Whether the broker keeps it for later subscribers.
   bool retain;
 } pqair_mqtt_message;
+
+// A key pair, and the common name under which the factory is to certify it.
+typedef struct pqair_certificate_request {
+  // In UTF-8, of 1 to 64 bytes.
+  const char * common_name;
+  const struct pqair_signer *signer;
+  struct pqair_bytes secret_key;
+  struct pqair_bytes public_key;
+} pqair_certificate_request;
+
+// Where bytes go, in pieces.
+typedef struct pqair_writer {
+  // Takes the next piece and returns 0. Any other result is a failure.
+  int (*write)(void *context, struct pqair_bytes piece);
+  void *context;
+} pqair_writer;
 
 // An MQTT client's settings. Leave unused fields zero.
 typedef struct pqair_mqtt_config {
@@ -1236,6 +1329,15 @@ extern const struct pqair_key_generator pqair_ml_dsa_65_key_generator;
 
 // ML-DSA-87.
 extern const struct pqair_key_generator pqair_ml_dsa_87_key_generator;
+
+// ECDSA on P-256, for a fleet that has yet to leave it. It needs no scratch.
+extern const struct pqair_verifier pqair_ecdsa_p256_verifier;
+
+// The same, whose key is its scalar of 32 bytes.
+extern const struct pqair_signer pqair_ecdsa_p256_signer;
+
+// The same.
+extern const struct pqair_key_generator pqair_ecdsa_p256_key_generator;
 
 // Any KEM and signature, with AES-CCM and SHA-256, as -21.
 extern const struct pqair_suite pqair_suite_paper;
@@ -1749,6 +1851,61 @@ int pqair_client_forget(struct pqair_client *client,
                         const struct pqair_storage *storage,
                         uint16_t first_slot);
 
+// Finds the credentials in the storage, and keeps `config`. At the first start it stores those of
+// the factory.
+int pqair_enrolment_init(struct pqair_enrolment *enrolment,
+                         const struct pqair_enrolment_config *config);
+
+// Gives what to connect with, and the date.
+int pqair_enrolment_credentials(struct pqair_enrolment *enrolment,
+                                struct pqair_credentials *credentials);
+
+// Starts the next request on a CoAP client, and with it a check-in if none is under way. This is
+// slow: it may make a key, store it, and sign. A signer's scratch is enough.
+// `PQAIR_ENROLMENT_BUFFER_LEN` is the least that the client's buffer needs.
+int pqair_enrolment_request(struct pqair_enrolment *enrolment,
+                            struct pqair_client *client,
+                            const struct pqair_random *random,
+                            struct pqair_scratch scratch);
+
+// The same for MQTT: gives a message to publish, whose payload it writes in `out`. That must hold
+// a key pair, and `PQAIR_REQUEST_LEN` bytes.
+int pqair_enrolment_write(struct pqair_enrolment *enrolment,
+                          struct pqair_buffer out,
+                          const struct pqair_random *random,
+                          struct pqair_scratch scratch,
+                          struct pqair_mqtt_message *message);
+
+// Returns the status in the topic of an MQTT message that answers the last request, and 0 for any
+// other message.
+int pqair_enrolment_status_in(struct pqair_enrolment *enrolment, struct pqair_bytes topic);
+
+// Takes the answer to the last request, and returns one of `PQAIR_NEXT_`. This is slow: it may
+// verify or decapsulate, and write to the storage. A status that is no success gives
+// `PQAIR_ERROR_REFUSED`.
+int pqair_enrolment_answer(struct pqair_enrolment *enrolment,
+                           uint8_t status,
+                           struct pqair_bytes payload,
+                           struct pqair_scratch scratch);
+
+// Call this after any failure, of the connection or of the check-in, and then reconnect. It returns
+// whether the credentials that it has turned to are yet to be tried. If not, the check-in is over.
+int pqair_enrolment_fall_back(struct pqair_enrolment *enrolment);
+
+// Makes the next check-in renew, whether or not that is due.
+int pqair_enrolment_renew_early(struct pqair_enrolment *enrolment);
+
+// Wipes the state. The storage stays as it is.
+int pqair_enrolment_wipe(struct pqair_enrolment *enrolment);
+
+// For the factory: writes a certificate request (PKCS #10) in `out`, and points `der` at it.
+// `PQAIR_REQUEST_LEN` sizes `out`, with a subject of 13 bytes more than the common name.
+int pqair_certificate_request_write(const struct pqair_certificate_request *request,
+                                    struct pqair_buffer out,
+                                    const struct pqair_random *random,
+                                    struct pqair_scratch scratch,
+                                    struct pqair_bytes *der);
+
 // What a code means, in English. Never null.
 const char * pqair_error_text(int code);
 
@@ -2054,6 +2211,11 @@ struct pqair_pin {
 #define PQAIR_TLS_SIZE (sizeof(void *) == 4 ? 2000 : 3088)
 struct pqair_tls {
   PQAIR_ALIGNED uint64_t opaque[PQAIR_TLS_SIZE / 8];
+};
+
+#define PQAIR_ENROLMENT_SIZE (sizeof(void *) == 4 ? 160 : 192)
+struct pqair_enrolment {
+  PQAIR_ALIGNED uint64_t opaque[PQAIR_ENROLMENT_SIZE / 8];
 };
 
 #define PQAIR_MQTT_SIZE (sizeof(void *) == 4 ? 216 : 320)

@@ -2,12 +2,12 @@
 
 use core::ffi::c_int;
 
-use pqair_crypto::FixedBytes;
 use pqair_crypto::hybrid::{p256_ml_kem_768, x25519_ml_kem_768};
 use pqair_crypto::kem::{Decapsulator, Encapsulator};
 use pqair_crypto::ml_dsa::{ml_dsa_44, ml_dsa_65, ml_dsa_87};
 use pqair_crypto::ml_kem::{ml_kem_512, ml_kem_768, ml_kem_1024};
 use pqair_crypto::signature::{KeyGenerator, SeedSigner, Signer, Verifier};
+use pqair_crypto::{FixedBytes, ecdsa_p256};
 
 use crate::error::{Coded, Outcome, PQAIR_ERROR_BUFFER, PQAIR_ERROR_KEY};
 use crate::memory::{pqair_buffer, pqair_bytes, pqair_scratch};
@@ -23,7 +23,7 @@ pub struct pqair_signer(pub(crate) &'static dyn Signer);
 /// Checks signatures.
 pub struct pqair_verifier(pub(crate) &'static dyn Verifier);
 /// Makes the key pair of a signature algorithm.
-pub struct pqair_key_generator(&'static dyn KeyGenerator);
+pub struct pqair_key_generator(pub(crate) &'static dyn KeyGenerator);
 
 macro_rules! from_seed {
     ($set:ident) => {
@@ -114,6 +114,16 @@ pub static pqair_ml_dsa_65_key_generator: pqair_key_generator =
 #[unsafe(no_mangle)]
 pub static pqair_ml_dsa_87_key_generator: pqair_key_generator =
     pqair_key_generator(&ml_dsa_87::SMALL_KEY_GENERATOR);
+/// ECDSA on P-256, for a fleet that has yet to leave it. It needs no scratch.
+#[unsafe(no_mangle)]
+pub static pqair_ecdsa_p256_verifier: pqair_verifier = pqair_verifier(&ecdsa_p256::VERIFIER);
+/// The same, whose key is its scalar of 32 bytes.
+#[unsafe(no_mangle)]
+pub static pqair_ecdsa_p256_signer: pqair_signer = pqair_signer(&ecdsa_p256::SIGNER);
+/// The same.
+#[unsafe(no_mangle)]
+pub static pqair_ecdsa_p256_key_generator: pqair_key_generator =
+    pqair_key_generator(&ecdsa_p256::KEY_GENERATOR);
 
 fn exactly(out: pqair_buffer, len: usize) -> Outcome<&'static mut [u8]> {
     out.at_least(len)?.get_mut(..len).ok_or(PQAIR_ERROR_BUFFER)

@@ -6,8 +6,9 @@ mod stored;
 use core::ffi::c_int;
 
 pub use commands::pqair_observation;
-use pqair_edhoc::client::{Client, Event, Request};
+use pqair_edhoc::client::{Client, Event, Request, Work};
 use pqair_edhoc::coap::{Code, RequestId};
+use pqair_edhoc::edhoc::Ead;
 
 use crate::constants::{PQAIR_EVENT_CONNECTED, PQAIR_EVENT_NOTIFICATION, PQAIR_EVENT_RESPONSE};
 use crate::edhoc::{End, Role, pqair_edhoc_config};
@@ -43,6 +44,18 @@ fn with<R: Into<Returned>>(
     work: impl FnOnce(&mut Inner) -> Outcome<R>,
 ) -> i32 {
     on(client, |client| client.0.with(work))
+}
+
+/// Lends the client to a call that also has this scratch.
+pub(crate) fn lend(
+    client: Option<&pqair_client>,
+    scratch: pqair_scratch,
+    work: impl FnOnce(&mut Client<&'static mut [u8], &'static mut [u8]>) -> Outcome<()>,
+) -> Outcome<()> {
+    client.ok_or(PQAIR_ERROR_NULL)?.0.with(|it| {
+        apart(&it.kept, &[scratch.span()])?;
+        work(&mut it.client)
+    })
 }
 
 /// Makes a client, which keeps `config` and both buffers. `PQAIR_CLIENT_ROOM_LEN` sizes `room`, and
@@ -162,7 +175,13 @@ pub extern "C" fn pqair_client_compute(
         let is_due = client.pending_work().is_some();
         if is_due {
             end.lend(random, scratch, &mut |resources, observer| {
-                client.compute_with(resources, &[], observer);
+                let begins = client.pending_work() == Some(Work::WriteMessage1);
+                let root = end.root_hint().filter(|_| begins);
+                client.compute_with(
+                    resources,
+                    root.as_ref().map(Ead::root_hint).as_slice(),
+                    observer,
+                );
                 Ok(())
             })?;
         }

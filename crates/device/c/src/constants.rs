@@ -155,6 +155,19 @@ constants! {
     pub const PQAIR_TLS_TICKET_OVERHEAD: usize = pqair_tls::device::ticket_store_len(0);
     /// The most revocation lists of an end.
     pub const PQAIR_MAX_CRLS: usize = 4;
+    /// The slots of the storage that an enrolment takes.
+    pub const PQAIR_ENROLMENT_SLOTS: u16 = pqair_enrol::SLOTS;
+    /// What a certificate request needs beside its subject, its public key and its signature.
+    pub const PQAIR_REQUEST_OVERHEAD: usize = pqair_pki::request::OVERHEAD;
+    /// What an answer needs beside the certificate in it.
+    pub const PQAIR_ANSWER_OVERHEAD: usize = pqair_pki::certs_only::OVERHEAD;
+    /// The check-in is over, and the connection is the application's.
+    pub const PQAIR_NEXT_DONE: u8 = 0;
+    /// Send the check-in's next request, on the same connection.
+    pub const PQAIR_NEXT_REQUEST: u8 = 1;
+    /// The credentials have changed. Drop the connection, with any stored context, ticket or
+    /// resumption key, and send the next request on a new one.
+    pub const PQAIR_NEXT_RECONNECT: u8 = 2;
     /// `x5t`: our certificate is named by its hash. The peer must hold it.
     pub const PQAIR_REFERENCE_THUMBPRINT: u8 = 0;
     /// `kid`: our credential is named by its key identifier. The peer must hold it.

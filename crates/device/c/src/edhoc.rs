@@ -15,6 +15,7 @@ use pqair_edhoc::edhoc::{
     Authentication, Config, Credential, Error, Identity, KeyExchange, Method, Observer, Received,
     Reference, Resources, Session, Suite, initiate, respond,
 };
+use pqair_pki::CaId;
 use pqair_time::Duration;
 use resumption::Renewal;
 use trust::{ByCa, Pinned, TrustPolicy};
@@ -185,6 +186,9 @@ pub struct pqair_edhoc_config {
     no_clock: bool,
     /// For CAs that sign with another algorithm than that of `verifier`.
     chain_verifiers: [Option<&'static pqair_verifier>; 2],
+    /// 0, or that of `pqair_credentials`. A client then asks a gateway that has several certificates
+    /// for the one under its root. Anyone on the path can read it.
+    root_hint: u32,
 }
 
 /// Settings, and the role in which they serve.
@@ -241,6 +245,10 @@ impl End {
             let scratch = scratch.at_least(config.scratch_words())?;
             work(&mut Resources::new(config, &mut random, scratch), &mut { self })
         })
+    }
+
+    pub(crate) fn root_hint(self) -> Option<CaId> {
+        (self.0.root_hint != 0).then_some(CaId(self.0.root_hint.to_be_bytes()))
     }
 
     fn renewal(self) -> Option<&'static Renewal> {

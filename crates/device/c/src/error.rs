@@ -150,6 +150,27 @@ impl Coded for client::Error {
     }
 }
 
+impl Coded for pqair_enrol::Error {
+    fn code(self) -> i32 {
+        match self {
+            Self::NoCredential | Self::BadCredential => PQAIR_ERROR_CREDENTIAL,
+            Self::Algorithm => PQAIR_ERROR_CONFIG,
+            Self::BufferTooSmall => PQAIR_ERROR_BUFFER,
+            Self::OutOfOrder => PQAIR_ERROR_ORDER,
+            Self::StaleConnection => PQAIR_ERROR_STALE_CONNECTION,
+            Self::Refused(_) => PQAIR_ERROR_REFUSED,
+            Self::NoIssuer => PQAIR_ERROR_NO_ISSUER,
+            Self::BadAnswer => PQAIR_ERROR_MALFORMED,
+            Self::WrongCertificate => PQAIR_ERROR_WRONG_CERTIFICATE,
+            Self::BadSuccessor(cause) => cause.code(),
+            Self::NotASuccessor => PQAIR_ERROR_NOT_A_SUCCESSOR,
+            Self::Storage(error) => error.code(),
+            Self::Crypto(error) => error.code(),
+            _ => PQAIR_ERROR_OTHER,
+        }
+    }
+}
+
 impl Coded for device::Error {
     fn code(self) -> i32 {
         match self {

@@ -38,6 +38,7 @@ state_sizes! {
     bond_table::pqair_bond_table: 48, 48;
     expanded::pqair_pin: 48, 96;
     tls::pqair_tls: 2000, 3088;
+    enrolment::pqair_enrolment: 160, 192;
     mqtt::pqair_mqtt: 216, 320;
 }
 
@@ -48,6 +49,7 @@ pub mod bredr;
 pub mod client;
 pub mod constants;
 pub mod edhoc;
+pub mod enrolment;
 pub mod error;
 pub mod event;
 pub mod expanded;

@@ -38,6 +38,12 @@ pub struct pqair_mqtt_message {
     retain: bool,
 }
 
+impl pqair_mqtt_message {
+    pub(crate) const fn of(topic: Text, payload: &[u8]) -> Self {
+        Self { topic, payload: pqair_bytes::of(payload), qos: 0, retain: false }
+    }
+}
+
 /// A message from the broker. It lies in the client's buffer until the next `pqair_mqtt_poll_event`.
 #[repr(C)]
 pub struct pqair_mqtt_delivery {

@@ -29,7 +29,7 @@ pub struct pqair_storage {
     flush: Option<extern "C" fn(context: *mut c_void, slot: u16) -> c_int>,
     context: *mut c_void,
     /// Bytes of each slot. `PQAIR_SLOT_LEN` gives what a record needs.
-    slot_len: usize,
+    pub(crate) slot_len: usize,
     slot_count: u16,
 }
 

@@ -94,4 +94,8 @@ errors! {
     PQAIR_ERROR_USER_REFUSED = -69, CALLER, "the user rejected the comparison";
     PQAIR_ERROR_PASSKEY_REUSED = -70, CALLER, "that passkey has been tried; start again on the other device";
     PQAIR_ERROR_TABLE_FULL = -71, CALLER, "the table of bonds is full; remove one first";
+    PQAIR_ERROR_NO_ISSUER = -72, PEER, "the gateway issues no certificates to this device";
+    PQAIR_ERROR_WRONG_CERTIFICATE = -73, PEER, "the new certificate is not for our key and name, or has expired";
+    PQAIR_ERROR_NOT_A_SUCCESSOR = -74, PEER, "the new root is not the successor of ours";
+    PQAIR_ERROR_STALE_CONNECTION = -75, CALLER, "the connection still rests on an earlier credential";
 }

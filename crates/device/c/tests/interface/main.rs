@@ -4,6 +4,7 @@ mod defaults;
 mod fleet;
 mod header;
 mod host;
+mod life;
 mod linking;
 mod misuse;
 mod mqtt;

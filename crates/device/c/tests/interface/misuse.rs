@@ -133,6 +133,7 @@ fn the_macros_give_the_sizes_that_rust_does() {
         ("BOND_TABLE_SLOTS(5)", pqair_bluetooth::ble_pair::BondTable::slots(5).into()),
         ("SLOT_LEN(52)", pqair_storage::Record::slot_len(52)),
         ("SLOT_LEN(53)", pqair_storage::Record::slot_len(53)),
+        ("ENROLMENT_SLOT_LEN(51)", pqair_enrol::slot_len(51)),
         ("ROOM_LEN(7)", edhoc::room_len(7)),
         ("CLIENT_BUFFER_LEN(900, 7, 5000)", client::buffer_len(900, 7, 5000)),
         ("CLIENT_BUFFER_LEN(900, 5000, 7)", client::buffer_len(900, 5000, 7)),

@@ -85,6 +85,14 @@
 #define PQAIR_CLIENT_BUFFER_LEN(message_len, request_len, response_len)                        \
   (PQAIR_MAX(message_len, response_len) + ((request_len) < 1024 ? (request_len) : 1024) + \
    ((response_len) < 1024 ? (response_len) : 1024) + (request_len) + 384)
+/* A certificate request. A KEM's key has 32 in place of the signature's length. */
+#define PQAIR_REQUEST_LEN(subject_len, public_key_len, signature_len) \
+  ((subject_len) + (public_key_len) + (signature_len) + PQAIR_REQUEST_OVERHEAD)
+/* The least buffer of a client that checks in, for the longest certificate or root that it may get. */
+#define PQAIR_ENROLMENT_BUFFER_LEN(request_len, certificate_len) \
+  PQAIR_CLIENT_BUFFER_LEN(0, request_len, (certificate_len) + PQAIR_ANSWER_OVERHEAD)
+/* For the longest of a certificate, a root, and a secret key together with its public key. */
+#define PQAIR_ENROLMENT_SLOT_LEN(longest) PQAIR_SLOT_LEN((longest) + 2)
 #define PQAIR_SERVER_MESSAGE_LEN(kem, message_len, block_size) \
   ((message_len) + PQAIR_MAX(kem##_PUBLIC_KEY_LEN + 64, PQAIR_DATAGRAM_LEN(block_size)))
 /* `held` is the longer of the server's certificate, with any intermediate, and its key with a
