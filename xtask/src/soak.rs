@@ -31,7 +31,8 @@ const DEFECTS: [Defect; 4] = [
         file: "src/commands/queue.rs",
         sound: "WHERE id = $1 AND identity = $2 AND status = 0",
         broken: "WHERE id >= $1 AND identity = $2 AND status = 0",
-        violation: "LostCommand",
+        // It loses commands too, but so does a run whose short patience ends too soon.
+        violation: "FalseReceipt",
     },
     Defect {
         name: "keeps-a-context-that-was-taken-over",
