@@ -70,6 +70,7 @@ pub(super) struct Listener {
     held_back: HashSet<SocketAddr>,
     /// How many datagrams of each source wait for the store, and how many in all.
     parked: (HashMap<Source, usize>, usize),
+    parked_datagrams: HashSet<Arc<[u8]>>,
     next_pruning: Instant,
     observers: Observers,
     /// The observers that were in a transfer when their notification was ready.
@@ -115,6 +116,7 @@ impl Listener {
             handshakes: Handshakes::default(),
             held_back: HashSet::new(),
             parked: Default::default(),
+            parked_datagrams: HashSet::new(),
             next_pruning: Instant::now() + storing::FIRST_PRUNING,
             observers: Observers::default(),
             postponed: HashSet::new(),

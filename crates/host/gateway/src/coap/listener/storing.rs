@@ -86,9 +86,13 @@ impl Listener {
             self.flush(gateway, len.map(|len| Transmit { to: from, len }), None);
             return false;
         }
-        *by_source.entry(source).or_default() += places(datagram);
-        *all += places(datagram);
         let datagram: Arc<[u8]> = datagram.into();
+        // Each copy would take the context over again, from the one before it.
+        if !self.parked_datagrams.insert(datagram.clone()) {
+            return false;
+        }
+        *by_source.entry(source).or_default() += places(&datagram);
+        *all += places(&datagram);
         question.request = Some((datagram.clone(), from));
         self.ask_store(question, Some((datagram, sender)));
         false
@@ -122,6 +126,7 @@ impl Listener {
         let from = sender.map(|it| it.address());
         if let Some((datagram, sender)) = &request {
             let ((by_source, all), source) = (&mut self.parked, Source::of(sender.address()));
+            self.parked_datagrams.remove(datagram);
             *all -= places(datagram);
             let own = by_source.remove(&source).unwrap_or(0) - places(datagram);
             by_source.extend((own > 0).then_some((source, own)));
@@ -264,9 +269,12 @@ impl Listener {
             TOUCH_PERIOD.min(pqair_time::Duration::from_nanos(limits.session_idle.as_nanos() / 8));
         if is_news || now - tenure.touched >= period {
             tenure.touched = now;
+            let owner = tenure.owner;
             let receipt = receipt.map(|(key, receipt)| receipt.encode(key));
             let (id, highest, idle) = (*id, channel.highest_received(), limits.session_idle);
-            keeper.store.defer(move |tx| stored::touch(tx, &id, highest, receipt.as_deref(), idle));
+            keeper.store.defer(move |tx| {
+                stored::touch(tx, (&id, owner), highest, receipt.as_deref(), idle)
+            });
         }
     }
 

@@ -212,20 +212,22 @@ pub(super) fn reserve(
 /// Notes that the context is in use, with its latest receipt. Nothing that is safe rests on this.
 pub(in crate::coap) fn touch(
     tx: &mut Transaction<'_>,
-    id: &ConnectionId,
+    (id, owner): (&ConnectionId, i64),
     highest_received: u64,
     receipt: Option<&[u8]>,
     idle: Duration,
 ) -> Result<(), StoreError> {
     let sealed = receipt.map(|it| tx.seal(&label(id, b"receipt"), it)).transpose()?;
     tx.execute(
-        "UPDATE pqair_contexts SET highest = $2, receipt = $3, idle_until = $4
-        WHERE id = $1 AND highest <= $2",
+        "UPDATE pqair_contexts SET receipt = $3, idle_until = $4,
+            highest = CASE WHEN highest > $2 THEN highest ELSE $2 END
+        WHERE id = $1 AND (owner = $5 OR highest <= $2)",
         &[
             &id.as_bytes(),
             &highest_received.cast_signed(),
             &sealed.unwrap_or_default(),
             &after(idle),
+            &owner,
         ],
     )
     .map(drop)
