@@ -65,7 +65,7 @@ impl core::fmt::Debug for SharedKey<'_> {
 }
 
 /// Where an end finds its shared keys. An array of them will do.
-pub trait SharedKeys {
+pub trait SharedKeys: Sync {
     /// For an initiator: the key to use, if it has one.
     fn preferred(&self) -> Option<SharedKey<'_>> {
         None

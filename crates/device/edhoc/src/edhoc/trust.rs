@@ -23,8 +23,8 @@ pub(super) const ONE_PARAMETER: u8 = 0xa1;
 pub(super) const SHA256_64: i32 = -15;
 const SHA256: i32 = -16;
 
-/// Decides who the peer may be.
-pub trait Trust {
+/// Decides who the peer may be. It is `Sync`, so that a [`Config`](super::Config) can be a `static`.
+pub trait Trust: Sync {
     /// The credential that `claim` names, if its owner is welcome. The peer has yet to prove that
     /// it holds the key.
     ///

@@ -1,7 +1,7 @@
 //! Whom an end trusts.
 
-use std::cell::Cell;
 use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
 
 use pqair_edhoc::edhoc::{Claim, Credential, CredentialId, Ead, Error, MAX_CHAIN_LEN, Trust};
 use pqair_pki::host::{CertificateBuf, TrustStore};
@@ -64,7 +64,7 @@ impl Peers {
 
     /// The same trust for one thread, which also tells whom it last refused.
     pub fn explained(&self) -> Explained<'_> {
-        Explained { peers: self, refusal: Cell::new(None) }
+        Explained { peers: self, refusal: Mutex::new(None) }
     }
 
     /// Also trusts this credential, whoever issued it and whatever it names, and lets its owner
@@ -195,21 +195,25 @@ impl From<Rejection<'_>> for Refusal {
 /// [`Peers`] that can say which certificate they last refused, and why.
 pub struct Explained<'a> {
     peers: &'a Peers,
-    refusal: Cell<Option<String>>,
+    refusal: Mutex<Option<String>>,
 }
 
 impl Explained<'_> {
     /// The message for the last credential, if that was a certificate and was refused.
     pub fn take_refusal(&self) -> Option<String> {
-        self.refusal.take()
+        self.replace_refusal(None)
+    }
+
+    fn replace_refusal(&self, message: Option<String>) -> Option<String> {
+        std::mem::replace(&mut self.refusal.lock().unwrap_or_else(PoisonError::into_inner), message)
     }
 }
 
 impl Trust for Explained<'_> {
     fn credential<'a>(&'a self, claim: &Claim<'a>, _: &mut [u32]) -> Result<Credential<'a>, Error> {
-        self.refusal.take();
+        self.take_refusal();
         self.peers.judge(claim).map_err(|Refusal { error, message }| {
-            self.refusal.set(message);
+            self.replace_refusal(message);
             error
         })
     }

@@ -108,3 +108,19 @@ fn a_key_made_ahead_of_time_serves_once() {
     initiator.reset();
     assert!(initiator.write_message_1(resources, id(&[1]), &[], &mut second).is_err());
 }
+
+#[test]
+fn the_settings_can_be_a_static() {
+    struct FromTheFactory;
+    impl SharedKeys for FromTheFactory {
+        fn preferred(&self) -> Option<SharedKey<'_>> {
+            Some(key(b"k", &[7; 16]))
+        }
+    }
+    static SUITES: [Suite; 2] = [Suite::paper(ML_KEM_512[0]), Suite::paper(ML_KEM_512[1])];
+    static DEVICE_CONFIG: Config =
+        Config::new(SUITES.split_at(1).0, &[&initiate::PSK]).with_shared_keys(&FromTheFactory);
+    let keys = [key(b"k", &[7; 16])];
+    let outcome = succeeds([DEVICE_CONFIG, sharing(&SUITES[1..], &keys)]);
+    assert_eq!(outcome.proved, [(3, DEVICE.to_vec())]);
+}

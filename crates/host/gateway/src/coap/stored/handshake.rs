@@ -1,8 +1,7 @@
 //! Slow steps whose outcome goes into the store before the device hears of it.
 
-use std::cell::Cell;
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use pqair_crypto::Secret;
 use pqair_edhoc::edhoc::{
@@ -58,7 +57,7 @@ impl Handshakes {
         let mut recorder = Recorder::new(&lookup, plain, trusted);
         let resources = &mut resources.with_config(&config);
         let (from, outcome) = gateway.step(resources, &mut recorder, clock::now(), out)?;
-        if let Some((leaf, issuers)) = witness.as_ref().and_then(|it| it.chain.take()) {
+        if let Some((leaf, issuers)) = witness.as_ref().and_then(|it| it.chain.get().cloned()) {
             if self.issuers.len() >= 2 * gateway.limits.transfers {
                 self.issuers.clear();
             }
@@ -78,12 +77,12 @@ impl Handshakes {
 /// A trust that takes note of the chain that it accepts.
 struct Witness<'a> {
     trust: &'a dyn Trust,
-    chain: Cell<Option<([u8; 32], Vec<u8>)>>,
+    chain: OnceLock<([u8; 32], Vec<u8>)>,
 }
 
 impl<'a> Witness<'a> {
     fn of(trust: &'a dyn Trust) -> Self {
-        Self { trust, chain: Cell::new(None) }
+        Self { trust, chain: OnceLock::new() }
     }
 }
 
@@ -98,7 +97,8 @@ impl Trust for Witness<'_> {
             && chain.clone().count() > 1
         {
             let issuers = provenance::join(chain.clone().skip(1));
-            self.chain.set(Some((provenance::digest(credential.bytes()), issuers)));
+            // A step judges one claim.
+            let _ = self.chain.set((provenance::digest(credential.bytes()), issuers));
         }
         Ok(credential)
     }

@@ -1,6 +1,6 @@
 //! The table of resumption keys. None is held in memory: each resumption looks its key up.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use pqair_edhoc::edhoc::{Config, Resumption, SharedKey, SharedKeys};
 use pqair_pki::UnixTime;
@@ -116,12 +116,12 @@ fn load(tx: &mut Transaction<'_>, kid: &[u8]) -> Result<Vec<Candidate>, StoreErr
 pub(super) struct Lookup<'a> {
     store: &'a Store,
     config: &'a Config<'a>,
-    found: OnceCell<Vec<Candidate>>,
+    found: OnceLock<Vec<Candidate>>,
 }
 
 impl<'a> Lookup<'a> {
     pub(super) fn new(store: &'a Store, config: &'a Config<'a>) -> Self {
-        Self { store, config, found: OnceCell::new() }
+        Self { store, config, found: OnceLock::new() }
     }
 
     /// What the step was given as its candidate with this index.
