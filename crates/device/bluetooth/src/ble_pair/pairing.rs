@@ -7,7 +7,7 @@ use super::channel::{Channel, MIN_BUFFER_LEN};
 use super::frame::abort;
 use super::l2cap::Deframer;
 use super::message::{GIVES_RECEIPTS, Incoming, Kind, Message, VERSION};
-use super::renewal::Renewal;
+use super::renewal::{Code, Renewal};
 use super::schedule::Master;
 use super::stream::{Receiver, Sender};
 use super::{Backoff, Bond, PrintedSecret};
@@ -66,6 +66,15 @@ pub(super) struct NewPairing<'a> {
     pub(super) uses_printed_secret: bool,
 }
 
+impl<'a> NewPairing<'a> {
+    pub(super) fn new(kems: Kems<'a>, backoff: &'a Backoff, buffer: &[u8]) -> Result<Self, Error> {
+        let kem = kems.validate(buffer)?;
+        let fits = |kem: Kem| kem.info().public_key_len.max(kem.info().ciphertext_len) <= 0xffff;
+        ensure(kems.iter().all(fits), Error::InvalidAlgorithms)?;
+        Ok(Self { kems, kem, backoff, replaces: None, uses_printed_secret: false })
+    }
+}
+
 /// One end of one connection: a pairing or a reconnection, and then the protected channel.
 ///
 /// Drive it as [`Handshake`](crate::Handshake) and [`Endpoint`](crate::ble::Endpoint) describe, and
@@ -114,18 +123,15 @@ impl<'a> Pairing<'a> {
         backoff: &'a Backoff,
         buffer: &'a mut [u8],
     ) -> Result<Self, Error> {
-        let kem = kems.validate(buffer)?;
-        let fits = |kem: Kem| kem.info().public_key_len.max(kem.info().ciphertext_len) <= 0xffff;
-        ensure(kems.iter().all(fits), Error::InvalidAlgorithms)?;
-        let fresh = NewPairing { kems, kem, backoff, replaces: None, uses_printed_secret: false };
-        Self::blank(kems.role(), policy, Some(fresh), buffer)
+        let fresh = NewPairing::new(kems, backoff, buffer)?;
+        Self::blank(kems.role(), policy, Some(fresh), (&[], None), buffer)
     }
 
     /// As the central, reconnects with `bond`. `buffer` needs [`MIN_BUFFER_LEN`] bytes. Call
     /// [`renew_bond`](Self::renew_bond) next, for forward secrecy.
     pub fn reconnect(bond: &'a Bond, buffer: &'a mut [u8]) -> Result<Self, Error> {
         ensure(bond.serves(Role::Initiator), Error::InvalidBond)?;
-        let mut pairing = Self::blank(Role::Initiator, NO_USER, None, buffer)?;
+        let mut pairing = Self::blank(Role::Initiator, NO_USER, None, (&[], None), buffer)?;
         pairing.bond_used = Some(bond);
         Ok(pairing)
     }
@@ -133,17 +139,16 @@ impl<'a> Pairing<'a> {
     /// As the peripheral, lets the holders of `bonds` reconnect, and nobody pair. `buffer` needs
     /// [`MIN_BUFFER_LEN`] bytes.
     pub fn bonded_only(bonds: &'a [Bond], buffer: &'a mut [u8]) -> Result<Self, Error> {
-        let mut pairing = Self::blank(Role::Responder, NO_USER, None, buffer)?;
-        pairing.bonds = bonds;
-        Ok(pairing)
+        Self::blank(Role::Responder, NO_USER, None, (bonds, None), buffer)
     }
 
-    /// It takes `fresh`, since setting that afterwards would cost a copy of it all on the stack.
+    /// It takes so much, since setting a field afterwards would cost a copy of it all on the stack.
     #[inline(never)]
-    fn blank(
+    pub(super) fn blank(
         role: Role,
         policy: Policy,
         fresh: Option<NewPairing<'a>>,
+        (bonds, renewal): (&'a [Bond], Option<&'static Code>),
         buffer: &'a mut [u8],
     ) -> Result<Self, Error> {
         ensure(buffer.len() >= MIN_BUFFER_LEN, Error::BufferTooSmall)?;
@@ -155,7 +160,7 @@ impl<'a> Pairing<'a> {
             role,
             policy,
             fresh,
-            bonds: &[],
+            bonds,
             link: Link::UNKNOWN,
             stage: Stage::Unstarted,
             status: Status::new(),
@@ -174,7 +179,7 @@ impl<'a> Pairing<'a> {
             association: Association::new(role),
             outcome: None,
             bond_used: None,
-            renewal: Renewal::default(),
+            renewal: Renewal::new(renewal),
             master: Master::new(),
             channel: Channel::new(),
         })

@@ -22,7 +22,7 @@ pub(super) struct Code {
     pub(super) catch_up: fn(&mut Pairing) -> Result<(), Error>,
 }
 
-static CODE: Code = Code {
+pub(super) static CODE: Code = Code {
     advance: |pairing, random| pairing.advance_and_store(random),
     catch_up: |pairing| pairing.catch_up(),
 };
@@ -40,6 +40,12 @@ pub(super) struct Renewal {
     pub(super) place: Option<u16>,
     /// For the central's Check, while the peripheral stores its bond.
     pub(super) receipt: Receipt,
+}
+
+impl Renewal {
+    pub(super) fn new(code: Option<&'static Code>) -> Self {
+        Self { code, ..Self::default() }
+    }
 }
 
 /// Puts the mark in the one nonce of a reconnection.

@@ -4,6 +4,8 @@ use pqair_crypto::Secret;
 use pqair_storage::{Kind, Record, Slot, Storage};
 use pqair_time::Instant;
 
+use super::pairing::NewPairing;
+use super::renewal::CODE;
 use super::{BOND_LEN, Backoff, Bond, Pairing};
 use crate::error::ensure;
 use crate::{BACKOFF_LEN, Error, Kems, Policy, Role};
@@ -121,16 +123,8 @@ impl<'a> BondTable<'a> {
             // A place that cannot be read locks out no other.
             *bond = self.get(storage, place).ok().flatten().unwrap_or(Bond::NONE);
         }
-        let mut pairing = if self.is_window_open(now) {
-            Pairing::new(kems, policy, self.backoff, buffer)
-        } else {
-            Pairing::bonded_only(&[], buffer)
-        };
-        if let Ok(pairing) = &mut pairing {
-            pairing.bonds = bonds;
-            pairing.renew_bond()?;
-        }
-        pairing
+        let fresh = self.is_window_open(now).then(|| NewPairing::new(kems, self.backoff, buffer));
+        Pairing::blank(Role::Responder, policy, fresh.transpose()?, (bonds, Some(&CODE)), buffer)
     }
 
     /// Acts on [`Event::StoreBond`](crate::Event::StoreBond) for a pairing that [`accept`](Self::accept)

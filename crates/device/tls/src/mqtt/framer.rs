@@ -67,7 +67,8 @@ impl<B: AsMut<[u8]>> Framer<B> {
             else {
                 return Ok(None);
             };
-            space.copy_from_slice(bytes);
+            // `copy_from_slice` would link a panic.
+            space.iter_mut().zip(bytes).for_each(|(to, from)| *to = *from);
             self.filled += len;
         }
     }
