@@ -51,7 +51,9 @@ pub fn build_only(variants: &[String]) -> Outcome {
         }
     }
     copy(&sources.join("include"), &package.join("include"))?;
-    copy(&root().join("ports/nimble"), &package.join("share/pqair/ports/nimble"))?;
+    for port in ["ports/freertos", "ports/nimble"] {
+        copy(&root().join(port), &package.join("share/pqair").join(port))?;
+    }
     ["pqair-config.cmake", "pqair-config-version.cmake"].iter().try_for_each(|name| {
         let text =
             fs::read_to_string(sources.join("cmake").join(name)).map_err(|it| it.to_string())?;

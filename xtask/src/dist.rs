@@ -62,14 +62,24 @@ pub fn dist() -> Outcome {
     Ok(())
 }
 
-/// Unpacks the archive far from the checkout, and runs the main job in an empty directory.
+/// Unpacks the archive far from the checkout, and in an empty directory runs the main job and the
+/// C package's example.
 fn try_out(archive: &Path, program: &Path) -> Outcome {
     let elsewhere = tempfile::tempdir().map_err(|error| error.to_string())?;
     let empty = tempfile::tempdir().map_err(|error| error.to_string())?;
     run(Command::new("tar").arg("-xzf").arg(archive).arg("-C").arg(elsewhere.path()))?;
     let mut pqair = Command::new(elsewhere.path().join(program));
     pqair.current_dir(&empty).env("PQAIR_CACHE", elsewhere.path().join("cache"));
-    output(pqair.arg("compare")).map(drop)
+    output(pqair.arg("compare"))?;
+
+    let prefix = elsewhere.path().join(program).with_file_name("..");
+    let mut cmake = Command::new("cmake");
+    cmake.current_dir(&empty).arg("-S").arg(prefix.join("share/doc/pqair/examples/c"));
+    output(cmake.arg("-Bbuild").arg(format!("-DCMAKE_PREFIX_PATH={}", prefix.display())))?;
+    output(
+        Command::new("cmake").current_dir(&empty).args(["--build", "build", "--target", "lock"]),
+    )?;
+    output(&mut Command::new(empty.path().join("build/lock"))).map(drop)
 }
 
 /// The licence of each crate that the command, its image or the C libraries may hold.

@@ -51,7 +51,7 @@
 #define PQAIR_EDHOC_STACK_BYTES PQAIR_BY_CORE(8704, 8704, 9216, 8704)
 #define PQAIR_TLS_STACK_BYTES PQAIR_BY_CORE(5888, 5888, 5888, 5888)
 /* Add this to the job's if it checks Falcon's signatures. */
-#define PQAIR_FALCON_STACK_BYTES PQAIR_BY_CORE(3584, 3584, 3584, 3584)
+#define PQAIR_FALCON_STACK_BYTES PQAIR_BY_CORE(3328, 3328, 3328, 3328)
 #define PQAIR_VERIFY_STACK_BYTES PQAIR_BY_CORE(1792, 1792, 2048, 1792)
 #endif
 
@@ -532,6 +532,9 @@
 
 // What a stored ticket has beside the server's bytes.
 #define PQAIR_TLS_TICKET_OVERHEAD (107)
+
+// The most items of authorisation data that an EDHOC end sends, and the most labels that it knows.
+#define PQAIR_MAX_EAD (4)
 
 // The most revocation lists of an end.
 #define PQAIR_MAX_CRLS (4)
@@ -1063,6 +1066,31 @@ typedef struct pqair_response {
   uint8_t status;
   struct pqair_bytes payload;
 } pqair_response;
+
+// One item of external authorisation data. That of messages 1 and 2 is not confidential.
+typedef struct pqair_ead {
+  // The number of the message that carries it: 1, 3 or 5 from a client, and 2 or 4 from a server.
+  // 0 is no item.
+  uint8_t message;
+  // Whether a receiver that does not know the label must end the handshake.
+  bool critical;
+  // The registered number of its kind.
+  uint32_t label;
+  // Its content. With no bytes, it has none.
+  struct pqair_bytes value;
+} pqair_ead;
+
+// What an end sends and takes as authorisation data. Leave unused fields zero. Give each step of a
+// handshake the same, and count the items in `extra` and `held` when you size the buffers.
+typedef struct pqair_authorisation {
+  struct pqair_ead send[PQAIR_MAX_EAD];
+  // A critical item with any other label fails the handshake with `PQAIR_ERROR_CRITICAL_EAD`.
+  uint32_t known_labels[PQAIR_MAX_EAD];
+  // Null, or told each of the peer's items. Copy what you need, and act on it only at
+  // `PQAIR_EVENT_CONNECTED`. Any result but 0 fails the handshake with `PQAIR_ERROR_DECLINED`.
+  int (*received)(void *context, const struct pqair_ead *item);
+  void *context;
+} pqair_authorisation;
 
 // A command. Its topic and payload lie in the client's buffer until the next request or notification.
 typedef struct pqair_command {
@@ -1804,6 +1832,13 @@ int pqair_client_cancel(struct pqair_client *client);
 // Wipes the keys, and gives the buffers back.
 int pqair_client_wipe(struct pqair_client *client);
 
+// In place of `pqair_client_compute`, does one slow step with authorisation data, and returns
+// whether one was due.
+int pqair_client_compute_with(struct pqair_client *client,
+                              const struct pqair_random *random,
+                              struct pqair_scratch scratch,
+                              const struct pqair_authorisation *authorisation);
+
 // Returns whether the last response says that commands wait.
 int pqair_client_commands_wait(struct pqair_client *client);
 
@@ -2057,6 +2092,14 @@ int pqair_server_compute(struct pqair_server *server,
                          struct pqair_scratch scratch,
                          struct pqair_buffer out,
                          struct pqair_address *to);
+
+// The same, with authorisation data.
+int pqair_server_compute_with(struct pqair_server *server,
+                              const struct pqair_random *random,
+                              struct pqair_scratch scratch,
+                              const struct pqair_authorisation *authorisation,
+                              struct pqair_buffer out,
+                              struct pqair_address *to);
 
 // Writes the next event, and returns whether there was one.
 int pqair_server_poll_event(struct pqair_server *server, struct pqair_event *event);

@@ -1,5 +1,6 @@
 //! A CoAP client, which runs EDHOC whenever it must and protects its requests with OSCORE.
 
+mod authorised;
 mod commands;
 mod stored;
 

@@ -153,6 +153,8 @@ constants! {
     pub const PQAIR_TLS_BUFFER_OVERHEAD: usize = pqair_tls::device::buffer_len(0, 0);
     /// What a stored ticket has beside the server's bytes.
     pub const PQAIR_TLS_TICKET_OVERHEAD: usize = pqair_tls::device::ticket_store_len(0);
+    /// The most items of authorisation data that an EDHOC end sends, and the most labels that it knows.
+    pub const PQAIR_MAX_EAD: usize = 4;
     /// The most revocation lists of an end.
     pub const PQAIR_MAX_CRLS: usize = 4;
     /// The slots of the storage that an enrolment takes.

@@ -195,6 +195,9 @@ pub struct pqair_edhoc_config {
 #[derive(Clone, Copy)]
 pub(crate) struct End(&'static pqair_edhoc_config, Role);
 
+// SAFETY: it is only used within one call on its state, and so on the caller's thread.
+unsafe impl Sync for End {}
+
 /// What the settings ask of the caller's buffers.
 pub(crate) struct BufferNeeds {
     pub settings: Settings,

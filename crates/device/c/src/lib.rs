@@ -43,6 +43,7 @@ state_sizes! {
 }
 
 pub mod algorithms;
+pub mod authorisation;
 pub mod ble_pair;
 pub mod bond_table;
 pub mod bredr;

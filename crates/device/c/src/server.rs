@@ -4,8 +4,10 @@ use core::ffi::c_int;
 use core::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use pqair_edhoc::coap::Code;
+use pqair_edhoc::edhoc::{Observer, Resources};
 use pqair_edhoc::server::{Event, Response, Server, Transmit};
 
+use crate::authorisation::pqair_authorisation;
 use crate::constants::{PQAIR_EVENT_CONNECTED, PQAIR_EVENT_REQUEST};
 use crate::edhoc::{End, Role, pqair_edhoc_config};
 use crate::error::{
@@ -139,13 +141,49 @@ pub extern "C" fn pqair_server_compute(
     out: pqair_buffer,
     to: Option<&mut pqair_address>,
 ) -> c_int {
+    compute(server, (random, scratch), (out, to), |server, (resources, observer), out| {
+        Ok(server.compute_with(resources, &[], observer, out))
+    })
+}
+
+/// The same, with authorisation data.
+#[unsafe(no_mangle)]
+pub extern "C" fn pqair_server_compute_with(
+    server: Option<&pqair_server>,
+    random: Option<&pqair_random>,
+    scratch: pqair_scratch,
+    authorisation: Option<&pqair_authorisation>,
+    out: pqair_buffer,
+    to: Option<&mut pqair_address>,
+) -> c_int {
+    let Some(authorisation) = authorisation else { return PQAIR_ERROR_NULL };
+    compute(server, (random, scratch), (out, to), |server, lent, out| {
+        let mut transmit = None;
+        authorisation.around(server.pending_work(), lent, |resources, items, observer| {
+            transmit = server.compute_with(resources, items, observer, out);
+        })?;
+        Ok(transmit)
+    })
+}
+
+#[inline(always)]
+fn compute(
+    server: Option<&pqair_server>,
+    (random, scratch): (Option<&pqair_random>, pqair_scratch),
+    (out, to): (pqair_buffer, Option<&mut pqair_address>),
+    step: impl Fn(
+        &mut Server<&'static mut [u8]>,
+        (&mut Resources<'_, '_>, &mut dyn Observer),
+        &mut [u8],
+    ) -> Outcome<Option<Transmit>>,
+) -> c_int {
     with(server, |Inner { server, end, datagram_len, kept, .. }| {
         apart(&[scratch.span(), out.span()], kept)?;
         let (to, out) = (to.ok_or(PQAIR_ERROR_NULL)?, out.at_least(*datagram_len)?);
         let mut transmit = None;
         if server.pending_work().is_some() {
             end.lend(random, scratch, &mut |resources, observer| {
-                transmit = server.compute_with(resources, &[], observer, out);
+                transmit = step(server, (resources, observer), out)?;
                 Ok(())
             })?;
         }

@@ -95,6 +95,12 @@ fn the_fast_and_expanded_builds_and_falcon_shake_hands_with_the_small() {
 
 #[test]
 #[ignore = "run by cargo xtask interop"]
+fn authorisation_data_crosses_in_each_message_and_can_end_the_handshake() {
+    passes("vouchers");
+}
+
+#[test]
+#[ignore = "run by cargo xtask interop"]
 fn only_a_program_that_names_lists_links_their_code() {
     let directory = directory("defaults-linking");
     for (trust, is_linked) in [("pqair_trust_ca", false), ("pqair_trust_ca_with_crls", true)] {

@@ -5,7 +5,38 @@ use std::process::Command;
 
 use pqair_testkit::output_of;
 
-use crate::{cmake, directory};
+use crate::{cmake, directory, package, root};
+
+#[test]
+#[ignore = "run by cargo xtask interop"]
+fn the_package_runs_its_example_outside_the_checkout() {
+    const SCRIPT: &str = r#"
+        set -e; elsewhere=$(mktemp -d); trap 'rm -r "$elsewhere"' EXIT; cd "$elsewhere"
+        cp -R "$0" prefix; cp -R "$1" examples
+        for port in nimble freertos; do test -f prefix/share/pqair/ports/$port/pqair_$port.c; done
+        cmake -S examples -B build -DCMAKE_PREFIX_PATH="$PWD/prefix" >&2
+        cmake --build build --target lock >&2
+        build/lock"#;
+    let mut shell = Command::new("sh");
+    let printed =
+        output_of(shell.args(["-c", SCRIPT]).arg(package()).arg(root().join("examples/c")));
+    let lines = ["new", "renewed", "renewed"].map(|it| format!("{it} bond 0 says unlock\n"));
+    assert_eq!(printed, lines.concat());
+}
+
+#[test]
+fn each_example_of_a_package_or_a_port_has_at_most_60_lines_of_its_own() {
+    for example in [
+        "c/lock.c",
+        "c/nimble/main.c",
+        "c/freertos/edhoc.c",
+        "c/freertos/mqtt.c",
+        "trouble-peripheral/src/main.rs",
+    ] {
+        let text = fs::read_to_string(root().join("examples").join(example)).unwrap();
+        assert!(text.lines().count() <= 60, "{example}");
+    }
+}
 
 #[test]
 #[ignore = "run by cargo xtask interop"]

@@ -2,6 +2,7 @@
 
 mod defaults;
 mod fleet;
+mod freertos;
 mod header;
 mod host;
 mod life;

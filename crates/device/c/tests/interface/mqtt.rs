@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::net::TcpListener;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use pqair_pki::UnixTime;
@@ -70,11 +70,27 @@ fn tls_and_mqtt_survive_misuse() {
 #[test]
 #[ignore = "run by cargo xtask interop"]
 fn the_sensor_publishes_through_the_gateway_to_mosquitto() {
-    let directory = directory("mqtt-sensor");
+    let build = |directory: &Path| {
+        let keys = [format!("-DKEYS={}", directory.display())];
+        cmake("examples/c/qemu", &directory.join("device"), "mqtt-sensor", &keys)
+    };
+    let (sensor, printed) = publish("mqtt-sensor", build, "");
+    assert!(printed.contains("the broker has the reading\n"), "{printed}");
+    let [flash, ram] = memory(&sensor, &printed);
+    assert!(flash <= 112.0 * 1024.0 && ram <= 22.0 * 1024.0, "{flash} and {ram}");
+}
+
+/// Runs the sensor that `build` makes from a directory of keys, until its reading is at the broker.
+/// Returns the program and what it printed.
+pub fn publish(
+    name: &str,
+    build: impl FnOnce(&Path) -> PathBuf,
+    qemu_flags: &str,
+) -> (PathBuf, String) {
+    let directory = directory(name);
     output_of(&mut pqair(&directory, "pki init keys"));
     crate::export_keys(&directory, "keys/ca.pem");
-    let keys = [format!("-DKEYS={}", directory.display())];
-    let sensor = cmake("examples/c/qemu", &directory.join("device"), "mqtt-sensor", &keys);
+    let sensor = build(&directory);
 
     // The broker keeps the messages of a session that has subscribed and left.
     let (_broker, port) = mosquitto();
@@ -85,13 +101,11 @@ fn the_sensor_publishes_through_the_gateway_to_mosquitto() {
     subscribe("-E");
     let (_gateway, port) = gateway(&directory, Some(port));
     let qemu = format!(
-        "120 qemu-system-arm -machine mps2-an386 -nographic -semihosting -serial tcp:127.0.0.1:{port} -kernel"
+        "120 qemu-system-arm -machine mps2-an386 -nographic -semihosting {qemu_flags} -serial tcp:127.0.0.1:{port} -kernel"
     );
-    let run = Command::new("timeout").args(qemu.split(' ')).arg(&sensor).output().unwrap();
+    let run = Command::new("timeout").args(qemu.split_whitespace()).arg(&sensor).output().unwrap();
     let printed = String::from_utf8([run.stdout, run.stderr].concat()).unwrap();
-    assert!(run.status.success() && printed.contains("the broker has the reading\n"), "{printed}");
+    assert!(run.status.success(), "{printed}");
     assert_eq!(subscribe("-C 1"), "devices/client/temperature 21.5 deg\n");
-
-    let [flash, ram] = memory(&sensor, &printed);
-    assert!(flash <= 112.0 * 1024.0 && ram <= 22.0 * 1024.0, "{flash} and {ram}");
+    (sensor, printed)
 }

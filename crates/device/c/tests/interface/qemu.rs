@@ -7,12 +7,14 @@ use std::process::{Command, Stdio};
 
 use pqair_testkit::{Running, output_of};
 
+use crate::freertos::COUNTED_TIME;
 use crate::{cmake, directory, package, pqair, root};
 
 /// Runs a program on the board that has the core of a library, and returns what it printed.
 fn run_on_board(variant: &str, program: &Path) -> String {
     let board = match variant {
         "cortex-m33-hard" | "cortex-m33-soft" => "qemu-system-arm -machine mps2-an505 -nic user",
+        "freertos" => &format!("qemu-system-arm -machine mps2-an386 -nic user {COUNTED_TIME}"),
         "cortex-m0plus" => "qemu-system-arm -machine microbit",
         "rv32imc" => {
             "qemu-system-riscv32 -machine virt -bios none -cpu rv32,a=off,f=off,d=off \
@@ -29,7 +31,7 @@ fn run_on_board(variant: &str, program: &Path) -> String {
 
 /// Runs the sensor that `build` makes from a directory of keys and the gateway's port. Returns the
 /// program and what it printed.
-fn send_reading(name: &str, build: impl FnOnce(&Path, &str) -> PathBuf) -> (PathBuf, String) {
+pub fn send_reading(name: &str, build: impl FnOnce(&Path, &str) -> PathBuf) -> (PathBuf, String) {
     let directory = directory(name);
     output_of(&mut pqair(&directory, "pki init keys --server ml-kem-512 --client ml-kem-512"));
     crate::export_keys(&directory, "keys/server.pem");

@@ -127,9 +127,10 @@ fn every_job_fits_the_stack_that_the_header_gives() {
     let by_signature = [("ml-dsa-44", "ml-dsa-44"), ("ml-dsa-87", "ml-dsa-87")];
     let files = [by_kem, by_signature]
         .map(|sets| sets.map(|(ca, leaves)| credentials(&directory, ca, leaves)));
-    let key = PrivateKey::generate(SignatureId::MlDsa87, &mut SystemRandom).unwrap();
-    let update =
-        [key.public_key().bytes().to_vec(), key.sign(b"update", &mut SystemRandom).unwrap()];
+    let updates = [SignatureId::MlDsa87, SignatureId::Falcon1024].map(|algorithm| {
+        let key = PrivateKey::generate(algorithm, &mut SystemRandom).unwrap();
+        [key.public_key().bytes().to_vec(), key.sign(b"update", &mut SystemRandom).unwrap()]
+    });
     let now = u32::try_from(UnixTime::now().as_secs()).unwrap();
 
     let (_broker, port) = mosquitto();
@@ -145,11 +146,13 @@ fn every_job_fits_the_stack_that_the_header_gives() {
         };
         let tls =
             |[group, is_large]: [u32; 2]| vec![lent[1][is_large as usize], group, is_large, now];
-        let jobs: [(_, Vec<_>); 4] = [
-            ("pairing", cases().map(Vec::from).collect()),
+        let [update, by_falcon] = updates.each_ref().map(|it| device.lend(it));
+        let jobs: [(_, Vec<_>); 5] = [
+            ("pairing", cases().chain([[4, 0]]).map(Vec::from).collect()),
             ("edhoc", cases().map(edhoc).collect()),
             ("tls", cases().map(tls).collect()),
-            ("verify", vec![vec![device.lend(&update)]]),
+            ("verify", vec![vec![update, 0], vec![update, 1]]),
+            ("verify", vec![vec![by_falcon, 2]]),
         ];
         for (index, (job, cases)) in jobs.into_iter().enumerate() {
             // TLS's cases take turns at the small and the large certificates.

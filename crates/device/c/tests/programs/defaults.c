@@ -24,6 +24,19 @@ static int delivered, handshakes, server_error, sent;
 /* If not 0, the status that takes the place of each answer to a request or to message 3. */
 static uint8_t forged;
 
+/* The client's and the server's, if they have any. */
+static const pqair_authorisation *authorisations;
+
+static int compute_client(void) {
+  if (authorisations) return pqair_client_compute_with(&client, &RANDOM, SCRATCH(scratch), &authorisations[0]);
+  return pqair_client_compute(&client, &RANDOM, SCRATCH(scratch));
+}
+
+static int compute_server(pqair_address *peer) {
+  if (authorisations) return pqair_server_compute_with(&server, &RANDOM, SCRATCH(scratch), &authorisations[1], BUFFER(down), peer);
+  return pqair_server_compute(&server, &RANDOM, SCRATCH(scratch), BUFFER(down), peer);
+}
+
 static void pass_down(int len, bool is_forgeable) {
   if (!OK(len)) return;
   if (forged && is_forgeable) down[1] = forged, len = HEADER_LEN;
@@ -38,7 +51,7 @@ static void serve(size_t len) {
   int answer = pqair_server_receive(&server, (pqair_buffer){up, len}, BUFFER(down), &peer, now);
   /* Only an OSCORE option can begin an answer with 0x90. */
   bool is_forgeable = answer > HEADER_LEN && down[HEADER_LEN] == 0x90;
-  if (!answer) answer = pqair_server_compute(&server, &RANDOM, SCRATCH(scratch), BUFFER(down), &peer);
+  if (!answer) answer = compute_server(&peer);
   while (OK(pqair_server_poll_event(&server, &event))) {
     if (event.kind == PQAIR_EVENT_FAILED) server_error = event.error;
     if (event.kind == PQAIR_EVENT_CONNECTED) handshakes++, is_forgeable = forged == PQAIR_COAP_CHANGED;
@@ -56,7 +69,7 @@ static void serve(size_t len) {
 static int finish(void) {
   pqair_event event;
   int last = 0;
-  for (uint64_t at; OK(pqair_client_compute(&client, &RANDOM, SCRATCH(scratch))) || OK(pqair_client_deadline(&client, &at));) {
+  for (uint64_t at; OK(compute_client()) || OK(pqair_client_deadline(&client, &at));) {
     size_t len = OK(pqair_client_poll_transmit(&client, BUFFER(up), now));
     if (len) sent += len, serve(len);
     IS(true, sent < 1000000);
@@ -299,6 +312,34 @@ static void builds(void) {
   IS(PQAIR_EVENT_RESPONSE, meet());
 }
 
+static char heard[100];
+
+/* Declines everything if it has a context. */
+static int hear(void *context, const pqair_ead *item) {
+  sprintf(strchr(heard, 0), "%d:%s%u=%.*s ", item->message, item->critical ? "!" : "", (unsigned)item->label, (int)item->value.len, item->value.data);
+  return context != NULL;
+}
+
+static void vouchers(void) {
+  pqair_authorisation both[2] = {
+      {.send = {{3, true, 7, TEXT("token")}, {1, false, 9, NOTHING}, {3, false, 8, TEXT("more")}}, .known_labels = {5}, .received = hear},
+      {.send = {{2, true, 5, TEXT("voucher")}}, .known_labels = {0, 7}, .received = hear}};
+  authorisations = both;
+  IS(PQAIR_EVENT_RESPONSE, meet());
+  IS(0, strcmp(heard, "1:9= 2:!5=voucher 3:!7=token 3:8=more "));
+  IS(true, next_keys[0].secret_len && !memcmp(next_keys[0].secret, next_keys[1].secret, next_keys[0].secret_len));
+
+  both[0].known_labels[0] = 6;
+  IS(PQAIR_ERROR_CRITICAL_EAD, meet());
+  both[0].known_labels[0] = 5, both[1].context = both;
+  IS(true, meet() == PQAIR_ERROR_REFUSED && server_error == PQAIR_ERROR_DECLINED && !delivered);
+
+  OK(pqair_client_connect(&client));
+  IS(PQAIR_ERROR_NULL, pqair_client_compute_with(&client, &RANDOM, SCRATCH(scratch), NULL));
+  both[0].received = NULL;
+  IS(PQAIR_ERROR_ARGUMENT, compute_client());
+}
+
 int main(int count, char **arguments) {
   asking = answering = (pqair_edhoc_config){
       .suite = &pqair_suite_paper,
@@ -319,8 +360,8 @@ int main(int count, char **arguments) {
   asking.next_key = &next_keys[0], answering.next_key = &next_keys[1];
   asking.peer_name = "localhost";
 
-  const char *NAMES[] = {"once", "overlap", "dates", "lists", "anchors", "builds"};
-  void (*const CASES[])(void) = {once, overlap, dates, lists, anchors, builds};
+  const char *NAMES[] = {"once", "overlap", "dates", "lists", "anchors", "builds", "vouchers"};
+  void (*const CASES[])(void) = {once, overlap, dates, lists, anchors, builds, vouchers};
   for (size_t at = 0; at < sizeof NAMES / sizeof *NAMES; at++) {
     if (count > 1 && !strcmp(arguments[1], NAMES[at])) CASES[at](), puts("passed");
   }

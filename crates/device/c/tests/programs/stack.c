@@ -26,12 +26,29 @@ static const struct {
 } KEMS[] = {{&pqair_ml_kem_512_decapsulator, &pqair_ml_kem_512_encapsulator},
             {&pqair_ml_kem_1024_decapsulator, &pqair_ml_kem_1024_encapsulator},
             {&pqair_x25519_ml_kem_768_decapsulator, &pqair_x25519_ml_kem_768_encapsulator},
-            {&pqair_p256_ml_kem_768_decapsulator, &pqair_p256_ml_kem_768_encapsulator}};
+            {&pqair_p256_ml_kem_768_decapsulator, &pqair_p256_ml_kem_768_encapsulator},
+            {&pqair_ml_kem_1024_fast_decapsulator, &pqair_ml_kem_1024_fast_encapsulator}};
 
 static uint32_t scratch[PQAIR_ML_DSA_87_SEED_SIGNER_SCRATCH_WORDS];
 static uint8_t rooms[5][32768], up[2048], down[2048], kept[2][PQAIR_BOND_LEN];
 static pqair_event event;
 static pqair_pairing ends[2];
+static pqair_bond_table table;
+static uint8_t flash[PQAIR_BOND_TABLE_SLOTS(1)][PQAIR_BOND_TABLE_SLOT_LEN];
+
+static int read_slot(void *context, uint16_t slot, size_t offset, pqair_buffer out) {
+  while (out.len--) *out.data++ = ((volatile uint8_t *)flash[slot])[offset++];
+  return context != NULL;
+}
+
+static int write_slot(void *context, uint16_t slot, size_t offset, pqair_bytes bytes) {
+  while (bytes.len--) ((volatile uint8_t *)flash[slot])[offset++] = *bytes.data++;
+  return context != NULL;
+}
+
+static int erase_slot(void *context, uint16_t slot) { return write_slot(context, slot, 0, TEXT("erased")); }
+
+static const pqair_storage FLASH = {read_slot, erase_slot, write_slot, NULL, NULL, sizeof *flash, PQAIR_BOND_TABLE_SLOTS(1)};
 
 /* Returns how many ends have connected. */
 static int run_pairing(bool is_classic) {
@@ -45,6 +62,7 @@ static int run_pairing(bool is_classic) {
     }
     while (pqair_pairing_poll_event(it, &event) > 0) {
       if (event.kind == PQAIR_EVENT_COMPARE) pqair_pairing_confirm(it, true), quiet = -1;
+      if (event.kind == PQAIR_EVENT_STORE_BOND) at ? pqair_bond_table_store(&table, it, event.kind) : pqair_ble_bond_stored(it), quiet = -1;
       connected += event.kind == PQAIR_EVENT_CONNECTED;
     }
     if (pqair_pairing_compute(it, &RANDOM, SCRATCH) > 0) quiet = -1;
@@ -69,6 +87,13 @@ int pairing(int kem, bool is_classic) {
       } else {
         OK(again && !at ? pqair_ble_init_reconnect(it, key, BUFFER(rooms[at]))
                         : pqair_ble_init(it, &configs[at], key, &backoffs[at], BUFFER(rooms[at])));
+        if (again && at) {
+          OK(pqair_bond_table_init(&table, &FLASH, 0, 1, &backoffs[at], 0));
+          OK(pqair_bond_table_reset(&table));
+          OK(pqair_bond_table_insert(&table, key));
+          OK(pqair_ble_init_with_table(it, &configs[at], &table, BUFFER(rooms[at]), 0));
+        }
+        if (again) OK(pqair_ble_renew_bond(it));
         OK(pqair_ble_start(it, &(pqair_ble_link){.mtu = 247}));
       }
     }
@@ -200,12 +225,13 @@ static int next_piece(void *rest, pqair_bytes *piece) {
   return 0;
 }
 
-/* `signed_by` is a public key of ML-DSA-87, and then its signature of "update". */
-int verify(const pqair_bytes signed_by[2]) {
+/* `signed_by` is a public key, and then its signature of "update". */
+int verify(const pqair_bytes signed_by[2], int verifier) {
+  static const pqair_verifier *const VERIFIERS[] = {&pqair_ml_dsa_87_verifier, &pqair_ml_dsa_87_fast_verifier, &pqair_falcon_1024_verifier};
   pqair_reader reader = {next_piece, &TEXT("update")};
-  OK(pqair_verify(&pqair_ml_dsa_87_verifier, signed_by[0], NOTHING, &reader, signed_by[1], SCRATCH));
+  OK(pqair_verify(VERIFIERS[verifier], signed_by[0], NOTHING, &reader, signed_by[1], SCRATCH));
   return 0;
 }
 
 const uint32_t PROMISED[] = {PQAIR_PAIRING_STACK_BYTES, PQAIR_EDHOC_STACK_BYTES, PQAIR_TLS_STACK_BYTES,
-                             PQAIR_VERIFY_STACK_BYTES};
+                             PQAIR_VERIFY_STACK_BYTES, PQAIR_VERIFY_STACK_BYTES + PQAIR_FALCON_STACK_BYTES};

@@ -34,6 +34,8 @@ echo 'int my_function(void) { return 7; }' |
 /// Blocks that need a person or a long build, by a part of each, and what runs them instead.
 const RUN_ELSEWHERE: &[(&str, &str)] = &[
     ("virtual_radio.py", "the tests in `connect_ble`"),
+    ("-DNIMBLE=", "the tests in `connect_ble`"),
+    ("-DFREERTOS=", "the tests of `pqair-c`"),
     ("-p qemu-sensor", "the tests of `pqair-c`"),
     ("cargo xtask fuzz", "its own runs"),
 ];
