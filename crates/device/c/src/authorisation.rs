@@ -4,6 +4,7 @@
 use core::ffi::{c_int, c_void};
 
 use pqair_edhoc::edhoc::{Ead, Error, Observer, Received, Resources, Session};
+use pqair_pki::CaId;
 use pqair_time::Work;
 
 use crate::constants::PQAIR_MAX_EAD;
@@ -62,6 +63,7 @@ impl pqair_authorisation {
     pub(crate) fn around(
         &self,
         work: Option<Work>,
+        root_hint: Option<CaId>,
         (resources, observer): (&mut Resources<'_, '_>, &mut dyn Observer),
         step: impl FnOnce(&mut Resources<'_, '_>, &[Ead<'_>], &mut dyn Observer),
     ) -> Outcome<()> {
@@ -78,9 +80,11 @@ impl pqair_authorisation {
         if is_deaf || self.send.iter().any(|item| item.message > 5) {
             return Err(PQAIR_ERROR_ARGUMENT);
         }
-        let (mut items, mut count) = ([Ead::optional(0, None); PQAIR_MAX_EAD], 0);
+        let hint = root_hint.as_ref().filter(|_| written == 1).map(Ead::root_hint);
+        let mut items = [hint.unwrap_or(Ead::optional(0, None)); 1 + PQAIR_MAX_EAD];
+        let mut count = usize::from(hint.is_some());
         for (place, item) in
-            items.iter_mut().zip(self.send.iter().filter(|it| it.message == written))
+            items.iter_mut().skip(count).zip(self.send.iter().filter(|it| it.message == written))
         {
             let make = if item.critical { Ead::critical } else { Ead::optional };
             *place = make(item.label, Some(item.value.get()?).filter(|it| !it.is_empty()));

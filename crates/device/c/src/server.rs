@@ -159,7 +159,7 @@ pub extern "C" fn pqair_server_compute_with(
     let Some(authorisation) = authorisation else { return PQAIR_ERROR_NULL };
     compute(server, (random, scratch), (out, to), |server, lent, out| {
         let mut transmit = None;
-        authorisation.around(server.pending_work(), lent, |resources, items, observer| {
+        authorisation.around(server.pending_work(), None, lent, |resources, items, observer| {
             transmit = server.compute_with(resources, items, observer, out);
         })?;
         Ok(transmit)

@@ -23,9 +23,14 @@ pub extern "C" fn pqair_client_compute_with(
         apart(&it.kept, &[scratch.span()])?;
         if work.is_some() {
             it.end.lend(random, scratch, &mut |resources, observer| {
-                authorisation.around(work, (resources, observer), |resources, items, observer| {
-                    it.client.compute_with(resources, items, observer);
-                })
+                authorisation.around(
+                    work,
+                    it.end.root_hint(),
+                    (resources, observer),
+                    |resources, items, observer| {
+                        it.client.compute_with(resources, items, observer);
+                    },
+                )
             })?;
         }
         Ok(work.is_some())
