@@ -95,7 +95,8 @@ impl<'a> Enrolment<'a> {
     /// Finds the credentials in the [`SLOTS`](crate::SLOTS) slots from `first` on. Where there are
     /// none, as at the first start, it stores `initial`.
     ///
-    /// `date` is one that has surely passed, such as the firmware's build time.
+    /// `date` is one that has surely passed, such as the firmware's build time. No date of the
+    /// gateway's is kept, so a wrong one does not outlive a reset.
     pub fn open(
         storage: &mut dyn MappedStorage,
         first: Slot,
@@ -110,9 +111,9 @@ impl<'a> Enrolment<'a> {
             return Err(Error::Algorithm);
         }
         let keystore = Keystore::open(storage, first, initial)?;
-        // The gateway's date is not stored, so a wrong one does not outlive a reset.
-        let date =
-            date.max(parse(keystore.read(storage, Part::Certificate, Age::Kept))?.not_before());
+        parse(keystore.read(storage, Part::Certificate, Age::Kept))?;
+        // The first connection may rest on a context that was stored under the old root.
+        let retries_trial = keystore.get(Part::Root, Age::New).is_some();
         Ok(Self {
             new_key,
             keystore,
@@ -120,7 +121,7 @@ impl<'a> Enrolment<'a> {
             operation: Operation::Status,
             check_in: CheckIn::default(),
             set_aside: 0,
-            retries_trial: false,
+            retries_trial,
             is_renewal_asked: false,
             memo: Secret::zeroed(),
         })

@@ -141,6 +141,9 @@ impl Enrolment {
             _ if settings.domains.admissions().is_shut_out(peer.identity()) => {
                 Err(Refusal::ShutOut)
             }
+            _ if settings.domains.admissions().is_revoked(peer.fingerprint()) => {
+                Err(Refusal::Revoked)
+            }
             _ if peer.is_from_factory() => Err(Refusal::FromFactory),
             _ if settings.issuing.is_some() && peer.has_expired() => Err(Refusal::Expired),
             _ => Ok(()),
@@ -149,7 +152,7 @@ impl Enrolment {
 
     /// Notes that a device has proved its certificate, which spends the factory's.
     pub fn note_use(&self, peer: &Peer) {
-        if peer.certificate().is_some() && !peer.is_from_factory() {
+        if records::counts_as_use(peer) {
             let peer = peer.clone();
             self.0.store.defer(move |tx| records::note_use(tx, &peer));
         }
@@ -165,7 +168,7 @@ impl Enrolment {
     ) -> Result<Answer, Refusal> {
         let settings = self.settings();
         let only_enrols = match self.check(peer) {
-            Err(Refusal::ShutOut) => return Err(Refusal::ShutOut),
+            Err(refusal) if refusal.bars_all() => return Err(refusal),
             standing => standing.is_err(),
         };
         if only_enrols {

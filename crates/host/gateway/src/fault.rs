@@ -152,7 +152,7 @@ impl Fault {
             Self::ShuttingDown => "shutting_down",
             Self::OutOfFiles(_) => "out_of_files",
             Self::Barred(refusal) => refusal.cause(),
-            Self::Identity(DomainError::ShutOut(_)) => "revoked",
+            Self::Identity(DomainError::ShutOut(_) | DomainError::Revoked(_)) => "revoked",
             Self::Identity(DomainError::Expired(_)) => "expired",
             Self::Identity(_) => "identity_taken",
             Self::Mqtt(mqtt::Error::TooLarge(_)) | Self::Oversized(_) => "too_large",
@@ -177,8 +177,9 @@ impl Fault {
             Self::QueueFull => "; see --max-handshakes",
             Self::OutOfFiles(_) => "; raise it with ulimit -n",
             Self::Barred(refusal) => refusal.advice(),
-            Self::Identity(DomainError::ShutOut(_) | DomainError::Expired(_)) => "",
-            Self::Identity(_) | Self::Edhoc(Declined, Some(_)) => ONE_DOMAIN_ADVICE,
+            Self::Identity(DomainError::IdentityTaken(_)) | Self::Edhoc(Declined, Some(_)) => {
+                ONE_DOMAIN_ADVICE
+            }
             Self::Tls(pqair_tls::Error::Certificate { cause, .. })
             | Self::Edhoc(Certificate(cause), Some(_)) => trust::advice(*cause),
             // Where suites share a number, a key of another length reads as one of the last two.

@@ -108,6 +108,9 @@ impl Devices {
             verified.path().last().inspect(|ca| domains.pin_under(leaf, ca));
             Ok(())
         });
+        if vouched.is_err() {
+            domains.pin_alone(leaf);
+        }
         // A missing intermediate may belong to another domain, or have been revoked.
         let has_lists = !store.crls().is_empty() && !store.anchors().is_empty();
         match vouched {

@@ -40,6 +40,9 @@ pub enum DomainError {
         "{0} is shut out, since one of its certificates has been revoked; `pqair pki admit` lets it back"
     )]
     ShutOut(String),
+    /// The gateway's store has the certificate with this subject as revoked.
+    #[error("certificate \"{0}\": it has been revoked")]
+    Revoked(String),
     /// The certificate with this subject has expired, and nothing lets its device back.
     #[error("certificate \"{0}\": it has expired")]
     Expired(String),
@@ -55,7 +58,8 @@ pub struct Domains {
     names: Vec<String>,
     cas: Vec<(CertificateBuf, u8)>,
     by_key: HashMap<Vec<u8>, u8>,
-    by_pin: HashMap<[u8; 32], u8>,
+    /// By fingerprint. A pin that no CA vouches for has none, and counts as of the first.
+    by_pin: HashMap<[u8; 32], Option<u8>>,
     /// The identities of pins that no CA vouches for, each with its issuer.
     reserved: HashMap<String, Vec<u8>>,
     /// The domain of the CA with which the gateway issues.
@@ -145,7 +149,13 @@ impl Domains {
 
     /// Puts a pinned certificate into the domain of the CA that vouches for it.
     pub fn pin_under(&mut self, pin: &Certificate<'_>, ca: &Certificate<'_>) {
-        self.by_pin.insert(*Peer::new(pin.der(), None, None).fingerprint(), self.of_ca(ca));
+        self.by_pin.insert(*Peer::new(pin.der(), None, None).fingerprint(), Some(self.of_ca(ca)));
+    }
+
+    /// Notes that no CA vouches for this pin. It is never renewed, since its successor would
+    /// outlive it.
+    pub fn pin_alone(&mut self, pin: &Certificate<'_>) {
+        self.by_pin.entry(*Peer::new(pin.der(), None, None).fingerprint()).or_insert(None);
     }
 
     /// Keeps the identity of a pinned certificate that no CA vouches for. Only certificates from
@@ -172,11 +182,11 @@ impl Domains {
         leaf: &Certificate<'_>,
         ca: Option<&Certificate<'_>>,
     ) -> Result<u8, DomainError> {
-        if !self.has_names() && self.reserved.is_empty() && !self.admissions.has_shut_out() {
+        if !self.has_names() && self.reserved.is_empty() && !self.admissions.has_revoked() {
             return Ok(0);
         }
         let peer = Peer::new(leaf.der(), None, None);
-        let pinned = || self.by_pin.get(peer.fingerprint()).copied().unwrap_or(0);
+        let pinned = || self.by_pin.get(peer.fingerprint()).copied().flatten().unwrap_or(0);
         match (ca.map_or_else(pinned, |ca| self.of_ca(ca)), self.reserved.get(peer.identity())) {
             (0, Some(issuer)) if *issuer != issuer_of(leaf) => {
                 Err(DomainError::IdentityTaken(leaf.subject().to_string()))
@@ -184,6 +194,9 @@ impl Domains {
             (domain, _) => match self.name(peer, domain) {
                 peer if self.admissions.is_shut_out(peer.identity()) => {
                     Err(DomainError::ShutOut(peer.identity().into()))
+                }
+                peer if self.admissions.is_revoked(peer.fingerprint()) => {
+                    Err(DomainError::Revoked(leaf.subject().to_string()))
                 }
                 // A reprieve is given before the domain is known.
                 peer if peer.has_expired()
@@ -199,7 +212,9 @@ impl Domains {
     /// A peer as it is known in `domain`.
     pub fn name(&self, peer: Peer, domain: u8) -> Peer {
         let (is_from_factory, domain) = (domain == FACTORY, self.home(domain));
-        let peer = peer.with_standing(is_from_factory, self.issuing == Some(domain));
+        let renews =
+            self.issuing == Some(domain) && self.by_pin.get(peer.fingerprint()) != Some(&None);
+        let peer = peer.with_standing(is_from_factory, renews);
         let Some(index) = usize::from(domain).checked_sub(1) else { return peer };
         // A gateway that was not given the names must still keep the domains apart.
         peer.in_domain(self.names.get(index).unwrap_or(&domain.to_string()))

@@ -76,8 +76,11 @@ pub(super) fn check_standing(tx: &mut Transaction<'_>, peer: &Peer) -> Verdict<(
         None => false,
     };
     let admission = "SELECT ends FROM pqair_admissions WHERE identity = $1 AND ends >= $2";
+    let revoked = "SELECT reason FROM pqair_certificates WHERE fingerprint = $1 AND reason <> ''";
     Ok(if shuts_out != 0 {
         Err(Refusal::ShutOut)
+    } else if tx.query_opt(revoked, &[peer.fingerprint()])?.is_some() {
+        Err(Refusal::Revoked)
     } else if is_spent && tx.query_opt(admission, &[identity, &now()])?.is_none() {
         Err(Refusal::Spent)
     } else {
@@ -122,6 +125,10 @@ pub(super) fn add(
     if verdict != Ok(None) {
         return Ok(verdict);
     }
+    // Another gateway's late note of this use would supersede the new certificate.
+    if counts_as_use(&claim.peer) {
+        note_use(tx, &claim.peer)?;
+    }
     let held = claim.peer.certificate().map(|held| (held, 0));
     for (one, issued) in held.into_iter().chain([(new.view(), now())]) {
         tx.execute(
@@ -144,15 +151,22 @@ pub(super) fn add(
     Ok(verdict)
 }
 
-/// The first use of a new certificate also ends its device's admission.
+pub(super) fn counts_as_use(peer: &Peer) -> bool {
+    peer.certificate().is_some() && !peer.is_from_factory() && !peer.has_expired()
+}
+
+/// The first use of a new certificate ends its device's admission. It also supersedes those that were
+/// never used, which a copy of the earlier key may have got.
 pub(super) fn note_use(tx: &mut Transaction<'_>, peer: &Peer) -> Result<(), StoreError> {
     let sql = "UPDATE pqair_certificates SET is_used = 1 WHERE fingerprint = $1 AND is_used = 0";
-    if tx.execute(sql, &[peer.fingerprint()])? > 0
-        && tx.execute("DELETE FROM pqair_admissions WHERE identity = $1", &[&peer.identity()])? > 0
-    {
-        announce(tx)?;
+    if tx.execute(sql, &[peer.fingerprint()])? == 0 {
+        return Ok(());
     }
-    Ok(())
+    let sql = "UPDATE pqair_certificates SET revoked = $1, reason = $2
+               WHERE identity = $3 AND is_used = 0 AND reason = ''";
+    let superseded = tx.execute(sql, &[&now(), &Reason::Superseded.name(), &peer.identity()])?;
+    let sql = "DELETE FROM pqair_admissions WHERE identity = $1";
+    if superseded + tx.execute(sql, &[&peer.identity()])? > 0 { announce(tx) } else { Ok(()) }
 }
 
 /// Has every gateway read the admissions again. A count could repeat once a backup is restored.
@@ -177,15 +191,18 @@ pub(super) async fn copy_admissions(
         if known == Some(version) {
             return Ok((version, None));
         }
-        let sql = "SELECT identity FROM pqair_certificates WHERE reason <> '' AND shuts_out = 1";
-        let shut_out = tx.query(sql, &[])?.into_iter().map(|row| row.text(0).to_owned());
+        let sql =
+            "SELECT identity, shuts_out, fingerprint FROM pqair_certificates WHERE reason <> ''";
+        let rows = tx.query(sql, &[])?;
+        let shut_out = rows.iter().filter(|row| row.int(1) != 0).map(|row| row.text(0).to_owned());
+        let revoked = rows.iter().filter_map(|row| row.bytes(2).first_chunk().copied());
         let admitted = tx.query("SELECT identity, ends FROM pqair_admissions", &[])?;
         let admitted = admitted.iter().map(|row| (row.text(0).to_owned(), time(row.int(1))));
-        Ok((version, Some((shut_out.collect(), admitted.collect()))))
+        Ok((version, Some((shut_out.collect(), admitted.collect(), revoked.collect()))))
     });
     let (version, lists) = read.await?;
-    if let Some((shut_out, admitted)) = lists {
-        settings.domains.admissions().replace(shut_out, admitted);
+    if let Some((shut_out, admitted, revoked)) = lists {
+        settings.domains.admissions().replace(shut_out, admitted, revoked);
     }
     Ok(version)
 }

@@ -13,6 +13,9 @@ pub enum Refusal {
     /// A certificate of its identity has been revoked.
     #[error("the device is shut out, since one of its certificates has been revoked")]
     ShutOut,
+    /// Its own certificate has been revoked.
+    #[error("the certificate has been revoked")]
+    Revoked,
     /// It asks for more than a factory's credential allows.
     #[error("a factory credential can do nothing but enrol")]
     FromFactory,
@@ -81,6 +84,7 @@ impl Refusal {
         let forbidden = |cause, advice| (Code::FORBIDDEN, cause, advice);
         match self {
             Self::ShutOut => forbidden("shut_out", ADMIT_ADVICE),
+            Self::Revoked => forbidden("revoked", ""),
             Self::Spent => forbidden("spent", ADMIT_ADVICE),
             Self::FromFactory | Self::Expired => forbidden("only_enrols", ""),
             Self::OtherDomain | Self::NoName => forbidden("cannot_renew", ""),
@@ -103,6 +107,11 @@ impl Refusal {
     /// The status that the device gets.
     pub fn code(&self) -> Code {
         self.facts().0
+    }
+
+    /// Whether the device may not even enrol.
+    pub(crate) fn bars_all(&self) -> bool {
+        matches!(self, Self::ShutOut | Self::Revoked)
     }
 
     pub(crate) fn cause(&self) -> &'static str {

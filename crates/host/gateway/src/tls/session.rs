@@ -19,7 +19,6 @@ use super::Limits;
 use super::admission::Signals;
 use super::server::{Current, Shared};
 use crate::application::{Device, Reply};
-use crate::enrolment::Refusal::ShutOut;
 use crate::fault::Fault;
 use crate::metrics::{self, Protocol};
 use crate::mqtt::{Dialer, Dropped, Relay, refusal};
@@ -310,7 +309,7 @@ impl<'a> Session<'a> {
             self.relay.iter_mut().for_each(Relay::drain);
         }
         self.transport.check_trust()?;
-        if let Some(refusal) = self.bar().filter(|it| *it == ShutOut || self.upstream.is_some()) {
+        if let Some(refusal) = self.bar().filter(|it| it.bars_all() || self.upstream.is_some()) {
             return Err(Fault::Barred(refusal));
         }
         self.upstream.iter().try_for_each(Transport::check_trust).map_err(Fault::broker)

@@ -62,6 +62,19 @@ fn the_same_holds_in_postgresql() {
 }
 
 #[test]
+fn the_first_use_of_a_certificate_supersedes_those_that_were_never_used() {
+    let world = World::new();
+    let factory = world.factory_certificate("meter");
+    let [copied, own] = [(); 2].map(|()| world.renew(factory.der()).unwrap());
+    world.renew(&own).unwrap();
+    let known = records::of_device(&world.store, "meter").unwrap();
+    let revoked: Vec<_> = known.iter().filter_map(|it| it.revocation()).collect();
+    assert_eq!(revoked.len(), 1);
+    let serial = pqair_pki::Certificate::parse(&copied).unwrap().serial_number();
+    assert_eq!((&revoked[0].serial_number[..], revoked[0].reason), (serial, Reason::Superseded));
+}
+
+#[test]
 fn a_hold_shuts_out_until_it_is_lifted() {
     let mut world = World::new();
     let first = world.renew(world.factory_certificate("meter").der()).unwrap();

@@ -143,7 +143,9 @@ impl Peers {
                 Refusal {
                     message: Some(error.to_string()),
                     error: match error {
-                        DomainError::ShutOut(_) => pqair_pki::Error::Revoked.into(),
+                        DomainError::ShutOut(_) | DomainError::Revoked(_) => {
+                            pqair_pki::Error::Revoked.into()
+                        }
                         DomainError::Expired(_) => pqair_pki::Error::Expired {
                             not_after: leaf.not_after(),
                             now: UnixTime::now(),

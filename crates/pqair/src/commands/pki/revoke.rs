@@ -61,7 +61,7 @@ impl Args {
         let record = self.ca.record(&issuer);
         let (mut known, mut targets) = (record.read()?, Vec::new());
         let (stores, ca) = (self.stores.open()?, issuer.identity().certificate());
-        stores::merge(&stores, &ca, &mut known)?;
+        let stored = stores::merge(&stores, &ca, &mut known)?;
         for typed in self.certificates.iter().chain(&self.serial) {
             targets.extend(pki::find_targets(typed, &record, &known, self.force)?);
         }
@@ -76,7 +76,14 @@ impl Args {
         for identity in &shut_out {
             note(format!("{identity} is shut out, until `pqair pki admit` lets it back"));
         }
-        if !shut_out.is_empty() {
+        let is_stored = |it: &Issued| stored.iter().any(|entry| entry.issued.serial == it.serial);
+        let unknown = revoked.iter().filter(|it| !stores.is_empty() && !is_stored(it));
+        for Issued { serial, .. } in unknown.filter(|it| it.reason.is_some()) {
+            note(format!(
+                "no gateway has issued or renewed {serial}, so the list alone refuses it, and its device's other credentials still work"
+            ));
+        }
+        if revoked.iter().any(is_stored) {
             stores::let_gateways_notice();
         }
         Ok(())

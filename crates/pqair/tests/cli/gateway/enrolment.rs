@@ -108,6 +108,24 @@ fn a_revoked_device_is_shut_out_at_once_until_it_is_let_back() {
     assert_mentions(dir.refusal("pki admit client --state nowhere.sqlite"), &["there is no store"]);
     dir.run("pki admit client");
     connects.iter().for_each(|line| drop(dir.run(line)));
+    // This gateway has no list.
+    for line in gateway.connects(&holding("k/b")) {
+        dir.failure(&line);
+        gateway.process.expect("it has been revoked");
+    }
+    assert_mentions(dir.run(&format!("{revoke} k/client.pem")).1, &["the list alone refuses it"]);
+}
+
+#[test]
+fn a_pin_that_no_ca_vouches_for_is_not_renewed() {
+    let dir = fleet("");
+    std::fs::create_dir(dir.path("pins")).unwrap();
+    std::fs::copy(dir.path("f/client.pem"), dir.path("pins/client.pem")).unwrap();
+    let gateway = Gateway::start(&dir, &format!("{SERVER} --issuer k/ca.pem --peers pins"));
+    for url in urls(&gateway) {
+        let enrol = format!("enrol {url} {} --out a.pem", holding("f/client"));
+        assert_mentions(dir.failure(&enrol), &["trust domain"]);
+    }
 }
 
 #[test]
