@@ -12,8 +12,9 @@ mod session;
 use core::pin::pin;
 
 pub use device::{Command, Device, Notice};
-use embassy_futures::select::{Either, select};
+use embassy_futures::select::{Either3, select3};
 use embassy_sync::blocking_mutex::raw::NoopRawMutex;
+use embassy_time::Timer;
 use pqair_bluetooth::ble::Characteristic::{PairToCentral, PairToPeripheral};
 use pqair_bluetooth::ble_pair::{self, Bond, BondTable, Pairing};
 use pqair_bluetooth::{Kems, Policy};
@@ -103,7 +104,9 @@ impl Service<'_> {
         ];
         let len = AdStructure::encode_slice(&fields, &mut advertised)?;
         let mut peripheral = stack.peripheral();
-        loop {
+        let connections = || stack.metrics(|metrics| metrics.connect_events);
+        'advertising: loop {
+            let connections_before = connections();
             let advertisement = Advertisement::ConnectableScannableUndirected {
                 adv_data: &advertised[..len],
                 scan_data: &[],
@@ -112,9 +115,16 @@ impl Service<'_> {
             device.notice(Notice::Advertising);
             let mut accepted = pin!(advertiser.accept());
             let connection = loop {
-                match select(&mut accepted, device.command()).await {
-                    Either::First(connection) => break connection?,
-                    Either::Second(command) => {
+                match select3(&mut accepted, device.command(), Timer::after_secs(1)).await {
+                    Either3::First(Ok(connection)) => break connection,
+                    Either3::First(Err(_)) => continue 'advertising,
+                    // A link that is lost before it is accepted ends the advertising, and trouble
+                    // then waits for ever.
+                    Either3::Third(()) if connections() != connections_before => {
+                        continue 'advertising;
+                    }
+                    Either3::Third(()) => {}
+                    Either3::Second(command) => {
                         let outcome = command.apply(&mut table, storage, None);
                         device.notice(Notice::Done(command, outcome));
                     }
