@@ -22,7 +22,7 @@ use zeroize::Zeroizing;
 use crate::runtime::Workers;
 
 /// Nothing more is taken for a peer that has this much waiting for it.
-const HIGH_WATER: usize = 32 << 10;
+pub(crate) const HIGH_WATER: usize = 32 << 10;
 const CHUNK_LEN: usize = 16 << 10;
 
 /// An idle one holds no buffer. `R` says which end of TLS is ours.

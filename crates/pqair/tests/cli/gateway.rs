@@ -22,4 +22,5 @@ mod signals;
 #[cfg(unix)]
 mod state;
 pub mod support;
+mod tickets;
 mod trust;

@@ -22,7 +22,7 @@ use crate::application::{Device, Reply};
 use crate::fault::Fault;
 use crate::metrics::{self, Protocol};
 use crate::mqtt::{Dialer, Dropped, Relay, refusal};
-use crate::transport::Transport;
+use crate::transport::{HIGH_WATER, Transport};
 
 /// How long the last bytes of a connection may take, and how long in a drain.
 const LINGER: Duration = Duration::from_secs(5);
@@ -168,7 +168,8 @@ impl<'a> Session<'a> {
             let has_question = self.relay.as_ref().is_some_and(Relay::has_question);
             let has_answered = has_question && Box::pin(self.answer_question()).await?;
             if !has_moved && !has_answered {
-                let has_room = self.upstream.as_ref().is_some_and(|it| !it.is_congested());
+                let is_open = |broker| takes_from(&self.transport, broker, &self.limits);
+                let has_room = self.upstream.as_ref().is_some_and(is_open);
                 self.wait(has_room && !has_question).await?;
             }
         }
@@ -222,7 +223,7 @@ impl<'a> Session<'a> {
                 Err(error) => return Err(Fault::broker(error)),
             }
         }
-        if !broker.is_congested() && !relay.is_over() && !relay.has_question() {
+        if takes_from(device, broker, limits) && !relay.is_over() && !relay.has_question() {
             match device.whole_packet(limits.packet_len).map_err(Fault::Mqtt)? {
                 Some(len) => {
                     let (packet, to_device) = device.take(len);
@@ -358,6 +359,12 @@ impl<'a> Session<'a> {
             tokio::spawn(async move { dialer.resolve().await });
         }
     }
+}
+
+/// Whether to take the device's next packet. The relay answers a few packets itself, so a device
+/// that reads nothing must not go on for ever. The broker's packets alone stay under that bound.
+fn takes_from(device: &Transport<ServerConfig>, broker: &Transport, limits: &Limits) -> bool {
+    !broker.is_congested() && device.outbox.len() < limits.packet_len.saturating_add(2 * HIGH_WATER)
 }
 
 /// What `work` gives, unless a signal or the alarm comes first.

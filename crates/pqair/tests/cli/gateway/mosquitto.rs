@@ -55,7 +55,8 @@ impl Mosquitto {
     pub fn subscriber(&mut self, dir: &Workdir, flags: &str) -> Process {
         let line = format!("-h 127.0.0.1 -v -W 300 {flags}");
         let subscriber = Process::start(command(dir, "mosquitto_sub", &line));
-        self.process.expect("Sending SUBACK");
+        // A gateway subscribes too, for its devices' commands.
+        while self.process.expect("Sending SUBACK to ").starts_with("pqair") {}
         subscriber
     }
 
@@ -117,7 +118,7 @@ fn a_message_reaches_mosquitto_sub_through_the_gateway_with_falcon_and_from_edho
     let mut detailed = broker.subscriber(&dir, &format!("-p {} -V 5 -t # -F %P", broker.plain));
     let edhoc = format!("connect coap://{}/heat?unit=C {DEVICE} --data 21", gateway.coap);
     dir.run(&edhoc);
-    assert_eq!(detailed.expect("query:"), "unit=C");
+    assert!(detailed.expect("query:").starts_with("unit=C id:"));
     assert_eq!(watcher.expect("devices/client/heat "), "21");
 
     drop(broker);
@@ -185,4 +186,80 @@ fn a_broker_with_tls_logins_and_access_rules_is_obeyed() {
         let failure = dir.failure(&format!("connect {url} --user gw --password wrong"));
         assert_mentions(failure, &["the login was refused"]);
     }
+}
+
+/// The flags with which Mosquitto's clients reach `gateway` as the device `client`.
+fn through(gateway: &Gateway) -> String {
+    format!("-p {} --cafile k/ca.pem --cert k/client.pem --key k/client.key", gateway.tls.port())
+}
+
+#[test]
+#[ignore = "run by cargo xtask interop"]
+fn mosquittos_clients_speak_version_3_1_and_set_each_field_of_version_5() {
+    let dir = workdir("");
+    let mut broker = Mosquitto::start(&dir, "", None);
+    let (gateway, mut watcher) = (broker.gateway(&dir), broker.watcher(&dir));
+    let own = through(&gateway);
+    let fields = "receive-maximum 2,maximum-packet-size 200,\
+        topic-alias-maximum 5,request-response-information 1,request-problem-information 0,\
+        user-property a b";
+    let of_will = "message-expiry-interval 60,payload-format-indicator 1,content-type text,\
+        response-topic back,correlation-data 7,user-property a b,will-delay-interval 0";
+    let flags = |packet, all: &str| all.split(',').map(|it| format!(" -D {packet} {it}")).collect();
+    let all: [String; 2] = [flags("connect", fields), flags("will", of_will)];
+    for version in ["31".into(), format!("5 -x 60{}", all.concat())] {
+        // Its ID has the 23 characters that 3.1 allows, and grows at the gateway.
+        let session = format!("-i {} -c -q 2 --will-topic gone --will-payload bye", "d".repeat(23));
+        let mut device = broker.subscriber(&dir, &format!("{own} {session} -t in -V {version}"));
+        let line = format!("-h 127.0.0.1 {own} -q 2 -t in -m hello --will-topic x -V {version}");
+        output_of(&mut command(&dir, "mosquitto_pub", &line));
+        assert_eq!([device.expect("in "), watcher.expect("devices/client/in ")], ["hello"; 2]);
+        drop(device);
+        assert_eq!(watcher.expect("devices/client/gone "), "bye");
+    }
+}
+
+#[test]
+#[ignore = "run by cargo xtask interop"]
+fn a_mosquitto_bridge_in_each_version_gets_no_echo_of_its_own_messages() {
+    let dir = workdir("");
+    for version in ["mqttv31", "mqttv311", "mqttv50"] {
+        let mut broker = Mosquitto::start(&dir, "", None);
+        let (gateway, mut watcher) = (broker.gateway(&dir), broker.watcher(&dir));
+        let settings = format!(
+            "connection up\naddress {}\ntopic # both 1\nbridge_protocol_version {version}\n\
+             remote_clientid edge\nbridge_cafile k/ca.pem\nbridge_certfile k/client.pem\n\
+             bridge_keyfile k/client.key\n",
+            gateway.tls
+        );
+        let mut edge = Mosquitto::start(&dir, &settings, None);
+        broker.process.expect("Sending SUBACK to client:edge");
+        edge.process.expect("Received SUBACK");
+        let mut local = edge.watcher(&dir);
+        let publish = |port, topic| {
+            let line = format!("-h 127.0.0.1 -p {port} -q 1 -t {topic} -m hello");
+            output_of(&mut command(&dir, "mosquitto_pub", &line));
+        };
+        publish(edge.plain, "up");
+        watcher.expect("devices/client/up hello");
+        publish(broker.plain, "devices/client/down");
+        local.expect("down hello");
+        assert_eq!(local.log, "up hello\ndown hello\n");
+    }
+}
+
+#[test]
+#[ignore = "run by cargo xtask interop"]
+fn mosquitto_rr_gets_one_answer_from_a_confined_device() {
+    let dir = workdir("");
+    let mut broker = Mosquitto::start(&dir, "", None);
+    let gateway = broker.gateway(&dir);
+    let own = format!("{} -V 5", through(&gateway));
+    let mut device = broker.subscriber(&dir, &format!("{own} -t ask -F to=%R"));
+    let line = format!("-h 127.0.0.1 -p {} -t devices/client/ask -e back/7 -m ? -v", broker.plain);
+    let mut back_end = Process::start(command(&dir, "mosquitto_rr", &line));
+    let line = format!("-h 127.0.0.1 {own} -q 1 -m 42 -t {}", device.expect("to="));
+    let answer = || command(&dir, "mosquitto_pub", &line).output().unwrap().stderr;
+    assert_eq!((answer(), back_end.expect("back/7 ")), (Vec::new(), "42".into()));
+    assert_mentions(String::from_utf8(answer()).unwrap(), &["Not authorized"]);
 }

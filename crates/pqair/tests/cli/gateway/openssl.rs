@@ -85,3 +85,31 @@ fn s_server_replies_over_each_group_with_mutual_ml_dsa() {
         assert_mentions(failure, &["no key exchange group"]);
     }
 }
+
+#[test]
+#[ignore = "run by cargo xtask interop"]
+fn s_client_gets_its_echo_with_each_cipher_suite_alone() {
+    let dir = workdir("");
+    let gateway = Gateway::start(&dir, SERVER);
+    for cipher in ["AES_128_GCM", "CHACHA20_POLY1305", "AES_128_CCM", "AES_128_CCM_8"] {
+        // OpenSSL rates CCM_8 at 64 bits.
+        let flags = format!("-ciphersuites TLS_{cipher}_SHA256 -cipher DEFAULT:@SECLEVEL=0");
+        let mut client = s_client(&dir, &gateway, &flags);
+        assert_eq!(client.expect("Cipher is "), format!("TLS_{cipher}_SHA256"));
+        let long = "over TLS ".repeat(3000);
+        client.type_in(&format!("<{long}>\n"));
+        assert_eq!(client.expect("<over"), format!("{}>", &long[4..]));
+    }
+}
+
+#[test]
+#[ignore = "run by cargo xtask interop"]
+fn connect_resumes_at_s_server_from_its_state() {
+    let dir = workdir("");
+    let own = "-cert server.pem -key server.key -Verify 1";
+    let mut server = openssl(&dir, &format!("s_server -accept 127.0.0.1:0 -rev {own}"));
+    let line = format!("connect tls://{} {DEVICE} --state flash --data", server.expect("ACCEPT "));
+    let resumes =
+        || pqair_testkit::output_of(dir.command(&line).arg("hello\n")).contains("resumed");
+    assert_eq!([resumes(), resumes(), resumes()], [false, true, true]);
+}
