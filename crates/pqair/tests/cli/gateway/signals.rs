@@ -53,7 +53,8 @@ fn a_reload_cuts_off_a_revoked_device_and_nobody_else() {
     dir.run(&reading(&gateway, "client"));
     dir.failure(&reading(&gateway, "stolen"));
     assert_eq!(monitor.value(COAP_HANDSHAKES), 2);
-    monitor.expect_refusals("coap", "no_longer_trusted", 1);
+    // `connect` asks once more under the request's ID, and a failed handshake leaves it the old context.
+    monitor.expect_refusals("coap", "no_longer_trusted", 2);
     monitor.expect_refusals("tls", "revoked", 1);
     monitor.expect("held{what=\"tls_connections\"}", 1);
 }
