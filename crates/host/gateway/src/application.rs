@@ -1,5 +1,7 @@
 //! What a gateway asks of the program around it, and what it tells of its devices.
 
+mod check_in;
+
 use std::net::SocketAddr;
 
 use pqair_edhoc::coap::{Code, Content, RequestId};

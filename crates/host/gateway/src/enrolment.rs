@@ -1,7 +1,6 @@
 //! The gateway's side of a device's check-in: the date, certificates, a root's successor, and who
 //! is shut out. `docs/specs/enrolment.md` has the exchange.
 
-mod application;
 mod issuing;
 pub mod records;
 mod refusal;

@@ -6,8 +6,8 @@ use pqair_edhoc::coap::{Code, Content, option};
 use pqair_host::Peer;
 use pqair_tls::Negotiated;
 
-use super::{Answer, Enrolment, Format, Operation, Refusal};
-use crate::application::{Application, Device, Reply};
+use super::{Application, Device, Reply};
+use crate::enrolment::{Answer, Enrolment, Format, Operation, Refusal};
 use crate::fault::Fault;
 use crate::metrics::Protocol;
 
