@@ -1,5 +1,5 @@
 /* pqair under FreeRTOS: a task for slow work, its timers, and flash that several tasks share.
- * docs/how-to/ports.md is the manual.
+ * docs/reference/ports.md is the manual.
  *
  * It needs configSUPPORT_STATIC_ALLOCATION and configUSE_RECURSIVE_MUTEXES, and no heap. Functions
  * return what those of pqair.h do. It has run only on QEMU.

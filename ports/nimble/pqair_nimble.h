@@ -1,4 +1,4 @@
-/* The `ble-pair` service for Apache NimBLE. docs/how-to/ports.md is the manual.
+/* The `ble-pair` service for Apache NimBLE. docs/reference/ports.md is the manual.
  *
  * It serves one central at a time, over GATT and, if BLE_L2CAP_COC_MAX_NUM is not 0, over an L2CAP
  * channel. Its slow steps and your callbacks run in the host's task, whose stack must have

@@ -20,15 +20,17 @@ const SERVICE: [(&str, &str); 2] = [
     ("packaging/pqair.sysusers", "lib/sysusers.d/pqair.conf"),
 ];
 /// What goes to `share/doc/pqair`, where the manual's links between them still hold.
-const DOCUMENTS: [&str; 8] = [
+const DOCUMENTS: [&str; 10] = [
     "README.md",
     "CHANGELOG.md",
     "LICENSE-APACHE",
     "LICENSE-MIT",
     "docs",
-    "examples/c",
-    "examples/own-algorithm",
-    "examples/scenarios",
+    "bindings/kotlin/examples",
+    "bindings/native/include/pqair_central.h",
+    "bindings/native/tests/central.c",
+    "bindings/python/example.py",
+    "examples",
 ];
 
 /// Writes `target/dist/pqair-VERSION-HOST.tar.gz`, and tries the command in it.

@@ -2,7 +2,7 @@
 //!
 //! A [`Service`] advertises, and serves one central at a time over GATT or an L2CAP channel. It keeps
 //! its bonds in a [`BondTable`], and leaves the user and the messages to a [`Device`].
-//! `docs/how-to/ports.md` is the manual. It has never run on a real radio.
+//! `docs/reference/ports.md` is the manual. It has never run on a real radio.
 
 #![no_std]
 

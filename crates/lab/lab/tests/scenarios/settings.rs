@@ -13,7 +13,7 @@ A key that you leave out comes from the profile of the protocol, the device, the
 default below. `pqair list` shows those profiles. The keys of the two ends go under `[peer]` as well as under `[device]`.
 
 [Links](links.md) explains the models behind the `link` table, [The emulator](emulator.md) the memory system,
-and [Planning a migration](../how-to/planning.md) battery life and budgets.
+and [Planning](planning.md) battery life and budgets.
 ";
 
 #[test]
