@@ -13,21 +13,43 @@ fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
-/// The README and the manual, each page by its path.
-fn pages() -> Vec<(String, String)> {
-    let (mut paths, mut unread) = (vec!["README.md".to_owned()], vec!["docs".to_owned()]);
+/// The Markdown files in these places, each by its path.
+fn markdown(places: &[&str]) -> Vec<(String, String)> {
+    let (mut paths, mut unread) =
+        (Vec::new(), Vec::from_iter(places.iter().map(|it| it.to_string())));
     while let Some(path) = unread.pop() {
         let entries = fs::read_dir(root().join(&path)).into_iter().flatten();
-        unread.extend(entries.map(|it| format!("{path}/{}", it.unwrap().file_name().display())));
+        let names = entries.map(|it| it.unwrap().file_name().display().to_string());
+        let sources = names.filter(|name| name != "target" && !name.starts_with('.'));
+        unread.extend(sources.map(|name| format!("{path}/{name}")));
         paths.extend(path.ends_with(".md").then_some(path));
     }
     let paths = paths.into_iter();
     paths.map(|path| (path.clone(), fs::read_to_string(root().join(path)).unwrap())).collect()
 }
 
+fn pages() -> Vec<(String, String)> {
+    markdown(&["README.md", "CHANGELOG.md", "docs"])
+}
+
+/// Each block of code, after its language.
+fn fenced(page: &str) -> impl Iterator<Item = (&str, &str)> {
+    page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
+}
+
 fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
-    let fenced = page.split("```").skip(1).step_by(2);
-    fenced.filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+    fenced(page).filter(move |(it, _)| *it == language).map(|(_, block)| block)
+}
+
+#[test]
+fn all_but_the_reference_and_specifications_has_at_most_15_000_words() {
+    let others =
+        markdown(&["bindings", "crates", "examples", "packaging", "ports", "proofs", "xtask"]);
+    let is_exempt =
+        |path: &str| path.starts_with("docs/reference/") || path.starts_with("docs/specs/");
+    let counted = pages().into_iter().chain(others).filter(|(path, _)| !is_exempt(path));
+    let words: usize = counted.map(|(_, page)| page.split_whitespace().count()).sum();
+    assert!((1..=15_000).contains(&words), "{words} words; move detail to docs/reference");
 }
 
 #[test]
