@@ -1,49 +1,28 @@
-/* One end of `ble-pair`, behind the few calls and callbacks that any GATT stack has. */
+/* What a peripheral and its board ask of each other. Any GATT stack has these few calls. */
 #pragma once
 #include <pqair.h>
 
-typedef struct device device;
+/* The board provides these. Only this device may be able to read the flash. */
+extern const pqair_random BOARD_RANDOM;
+extern const pqair_storage BOARD_FLASH;
+uint64_t board_now_ms(void);
+/* Calls device_run then. UINT64_MAX stops the timer. */
+void board_set_timer(uint64_t at_ms);
+/* Whether the stack can queue one more notification. If not, it calls device_run once it can. */
+bool board_can_notify(void);
+void board_notify(pqair_bytes value);
+void board_disconnect(int error);
+/* Shows the event's number. After PQAIR_EVENT_COMPARE, a button calls device_on_answer. */
+void board_show(pqair_event event);
+void board_on_connected(bool is_reconnection);
+void board_on_message(pqair_bytes message);
 
-/* What a device keeps across restarts. */
-typedef enum { RECORD_BOND, RECORD_BACKOFF } record;
-
-/* What the platform provides. */
-typedef struct {
-  /* Whether the stack can queue one more value. */
-  bool (*can_send)(device *);
-  /* A peripheral notifies it, and a central writes it without a response. */
-  void (*send)(device *, pqair_bytes value);
-  void (*disconnect)(device *, int error);
-  /* Call device_on_timer then. UINT64_MAX stops the timer. */
-  void (*set_timer)(device *, uint64_t at_ms);
-  uint64_t (*now_ms)(void);
-  /* Storage that only this device can read. `load` fills as much of `out` as it can, and returns
-   * false only if the record was never stored. `store` says whether it has worked. */
-  bool (*load)(device *, record, pqair_buffer out);
-  bool (*store)(device *, record, pqair_bytes);
-  /* Show the number, and call device_on_answer. */
-  void (*compare)(device *, uint32_t number, int digits);
-  void (*ready)(device *, bool is_reconnection);
-  void (*message)(device *, pqair_bytes message);
-  pqair_random random;
-} platform;
-
-struct device {
-  const platform *platform;
-  bool is_central;
-  pqair_backoff backoff;
-  pqair_pairing pairing;
-  uint8_t buffer[PQAIR_PAIRING_BUFFER_LEN(PQAIR_ML_KEM_768, true)];
-};
-
-/* What the platform calls, all from one thread. */
-void device_boot(device *, const platform *, bool is_central);
-void device_on_subscribed(device *, uint16_t att_mtu);
-void device_on_value(device *, pqair_bytes value);
-void device_on_sent(device *);
-void device_on_timer(device *);
-void device_on_answer(device *, bool numbers_match);
-void device_on_disconnected(device *);
-
-/* pqair_ble_is_delivered then says when the peer has proved that it has the message. */
-int device_send(device *, pqair_bytes message);
+/* The board calls these, all from one task, and never from the radio's interrupt. */
+int device_boot(pqair_bytes old_bond); /* Empty, unless firmware without a table has stored one. */
+void device_on_subscribed(uint16_t att_mtu);
+void device_on_write(pqair_bytes value);
+void device_on_answer(bool numbers_match);
+void device_on_disconnected(void);
+int device_send(pqair_bytes message);
+/* Does all that is due. Call it after each of the calls above. */
+void device_run(void);
