@@ -27,6 +27,7 @@ fn the_package_runs_its_example_outside_the_checkout() {
 #[test]
 fn each_example_of_a_package_or_a_port_has_at_most_60_lines_of_its_own() {
     for example in [
+        "c/ble-pair/device.c",
         "c/lock.c",
         "c/nimble/main.c",
         "c/freertos/edhoc.c",
@@ -66,10 +67,9 @@ fn a_peripheral_pairs_stores_its_bond_and_reconnects() {
     let printed = String::from_utf8(run.output().unwrap().stdout).unwrap();
     assert!(printed.contains("bond is unknown"), "{printed}");
 
-    fs::remove_file(directory.join("central.bond")).unwrap();
-    let mut attempts = fs::read(directory.join("peripheral.backoff")).unwrap();
-    attempts[1] ^= 1;
-    fs::write(directory.join("peripheral.backoff"), attempts).unwrap();
-    let printed = String::from_utf8(run.output().unwrap().stdout).unwrap();
-    assert!(printed.contains("too many attempts"), "{printed}");
+    for name in ["central.bond", "peripheral.bond"] {
+        let stored = root().join("crates/pqair/tests/data/first-release").join(name);
+        fs::copy(stored, directory.join(name)).unwrap();
+    }
+    assert!(output_of(&mut run).contains("peripheral: reconnected"));
 }
