@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -23,7 +22,7 @@ fn after(output: impl Read + Send + 'static, part: &str) -> String {
 }
 
 pub fn mosquitto() -> (Running, u16) {
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = pqair_testkit::free_port();
     let mut command = tool("mosquitto");
     command.args(["-p", &port.to_string()]).stderr(Stdio::piped());
     let mut broker = Running(command.spawn().unwrap());
