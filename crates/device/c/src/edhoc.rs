@@ -2,18 +2,18 @@
 
 #![expect(clippy::redundant_closure, reason = "`Suite::paper` alone serves only one lifetime")]
 
+mod identity;
 mod resumption;
 mod trust;
 
 use core::cell::Cell;
 use core::ffi::{c_int, c_void};
 
-use pqair_crypto::kem::KemInfo;
-use pqair_crypto::signature::SignatureInfo;
+use identity::IdentityCode;
 use pqair_edhoc::coap::{BlockSize, Settings};
 use pqair_edhoc::edhoc::{
-    Authentication, Config, Credential, Error, Identity, KeyExchange, Method, Observer, Received,
-    Reference, Resources, Session, Suite, initiate, respond,
+    Authentication, Config, Credential, Error, KeyExchange, Observer, Received, Resources, Session,
+    Suite, initiate, respond,
 };
 use pqair_pki::CaId;
 use pqair_time::Duration;
@@ -21,15 +21,12 @@ use resumption::Renewal;
 use trust::{ByCa, Pinned, TrustPolicy};
 
 use crate::algorithms::{pqair_decapsulator, pqair_encapsulator, pqair_signer, pqair_verifier};
-use crate::constants::{
-    PQAIR_MAX_CRLS, PQAIR_REFERENCE_KID, PQAIR_REFERENCE_THUMBPRINT, PQAIR_REFERENCE_VALUE,
-};
+use crate::constants::PQAIR_MAX_CRLS;
 use crate::error::{
-    Outcome, PQAIR_ERROR_ARGUMENT, PQAIR_ERROR_BUFFER, PQAIR_ERROR_CONFIG, PQAIR_ERROR_CREDENTIAL,
-    PQAIR_ERROR_NULL,
+    Outcome, PQAIR_ERROR_ARGUMENT, PQAIR_ERROR_CONFIG, PQAIR_ERROR_CREDENTIAL, PQAIR_ERROR_NULL,
 };
 use crate::memory::{Text, generator, pqair_bytes, pqair_random, pqair_scratch};
-use crate::secure_element::{HeldKey, pqair_secure_element};
+use crate::secure_element::pqair_secure_element;
 
 /// The tag of DER's `SEQUENCE`, with which no claims set begins.
 const SEQUENCE: u8 = 0x30;
@@ -45,7 +42,7 @@ pub struct pqair_trust(&'static dyn TrustPolicy);
 /// Code that only one method needs, so that a program without that method does not link it.
 #[derive(Clone, Copy)]
 enum MethodCode {
-    Claims(fn(&'static [u8]) -> Result<Credential<'static>, Error>),
+    Identity(&'static IdentityCode),
     Renewal(&'static Renewal),
 }
 
@@ -70,11 +67,11 @@ pub static pqair_suite_draft_3: pqair_suite = pqair_suite(|kem| Suite::draft_3(k
 /// Both ends sign.
 #[unsafe(no_mangle)]
 pub static pqair_client_by_signature: pqair_method =
-    pqair_method(&initiate::SIGNATURES, Role::Client, MethodCode::Claims(Credential::ccs));
+    pqair_method(&initiate::SIGNATURES, Role::Client, MethodCode::Identity(&identity::SIGNING));
 /// Both ends have static KEM keys. This follows a draft.
 #[unsafe(no_mangle)]
 pub static pqair_client_by_kem: pqair_method =
-    pqair_method(&initiate::KEM, Role::Client, MethodCode::Claims(Credential::kem_ccs));
+    pqair_method(&initiate::KEM, Role::Client, MethodCode::Identity(&identity::KEM));
 /// The ends share a key. This follows a draft.
 #[unsafe(no_mangle)]
 pub static pqair_client_by_psk: pqair_method =
@@ -82,11 +79,11 @@ pub static pqair_client_by_psk: pqair_method =
 /// Both ends sign.
 #[unsafe(no_mangle)]
 pub static pqair_server_by_signature: pqair_method =
-    pqair_method(&respond::SIGNATURES, Role::Server, MethodCode::Claims(Credential::ccs));
+    pqair_method(&respond::SIGNATURES, Role::Server, MethodCode::Identity(&identity::SIGNING));
 /// Both ends have static KEM keys. This follows a draft.
 #[unsafe(no_mangle)]
 pub static pqair_server_by_kem: pqair_method =
-    pqair_method(&respond::KEM, Role::Server, MethodCode::Claims(Credential::kem_ccs));
+    pqair_method(&respond::KEM, Role::Server, MethodCode::Identity(&identity::KEM));
 /// The ends share a key. This follows a draft.
 #[unsafe(no_mangle)]
 pub static pqair_server_by_psk: pqair_method =
@@ -277,7 +274,7 @@ impl End {
         let Self(given, role) = self;
         let suites = [given.suite.ok_or(PQAIR_ERROR_NULL)?.0(self.exchange()?)];
         let fits = |method: Option<&pqair_method>, by_psk| {
-            method.is_none_or(|it| it.1 == role && (it.0.method() == Method::Psk) == by_psk)
+            method.is_none_or(|it| it.1 == role && matches!(it.2, MethodCode::Renewal(_)) == by_psk)
         };
         let keeps_in_vain = given.next_key.is_some() && given.psk_method.is_none();
         if !fits(given.method, false) || !fits(given.psk_method, true) || keeps_in_vain {
@@ -288,71 +285,20 @@ impl End {
         let verifier = given.verifier.map(|it| it.0);
         let mut config = Config::new(&suites, &methods).with_verifiers(verifier.as_slice());
 
-        let element = given.secure_element;
-        let held_signer = element.zip(verifier).map(|(element, it)| HeldKey(element, it.info()));
-        let held_kem = element.map(|element| HeldKey(element, suites[0].exchange().info()));
+        let (mut held, mut keys) = (None, None);
         let identities;
-        if let Some(method) = given.method {
+        if let Some(pqair_method(.., MethodCode::Identity(code))) = given.method {
             given.trust.ok_or(PQAIR_ERROR_NULL)?.0.check(self)?;
-            identities = [self.identity(method.0.method(), &held_signer, &held_kem)?];
+            identities = [self.identity(code, &mut held)?];
             config = config.with_credentials(&identities, &self);
         } else {
             // For the date.
             config = config.with_credentials(&[], &self);
         }
-        let keys;
-        match (given.shared_key, self.renewal()) {
-            (Some(stored), Some(renewal)) => {
-                if let Some(key) = (renewal.read)(self, stored)? {
-                    keys = [key.with_hash_algorithm(suites[0].hash_algorithm())];
-                    config = config.with_shared_keys(&keys);
-                }
-            }
-            _ if given.method.is_none() => return Err(PQAIR_ERROR_NULL),
-            _ => {}
+        if let Some(renewal) = self.renewal() {
+            (renewal.read)(self, suites[0].hash_algorithm(), &mut keys, &mut config)?;
         }
         work(&config)
-    }
-
-    #[inline(never)]
-    fn identity<'a>(
-        self,
-        method: Method,
-        held_signer: &'a Option<HeldKey<'_, SignatureInfo>>,
-        held_kem: &'a Option<HeldKey<'_, KemInfo>>,
-    ) -> Outcome<Identity<'a>> {
-        let given = self.0;
-        let own = given.read(given.credential, given.kid)?;
-        let reference = match given.reference {
-            PQAIR_REFERENCE_THUMBPRINT => Reference::Thumbprint,
-            PQAIR_REFERENCE_KID => own.kid().map(|_| Reference::Kid).ok_or(PQAIR_ERROR_CONFIG)?,
-            PQAIR_REFERENCE_VALUE => Reference::Value,
-            _ => return Err(PQAIR_ERROR_ARGUMENT),
-        };
-        let key = given.secret_key.get()?;
-        let (identity, key_len, fits) = if method == Method::Kem {
-            let opener = match held_kem {
-                Some(held) => held.0.can_decapsulate().then_some(held as _),
-                None => given.decapsulator.map(|it| it.0),
-            };
-            let kem = opener.zip(given.encapsulator.map(|it| it.0)).ok_or(PQAIR_ERROR_NULL)?;
-            let id = kem.0.info().id;
-            let fits = own.kem().is_some_and(|it| it.0 == id) && kem.1.info().id == id;
-            (Identity::kem(own, reference, kem, key), kem.0.secret_key_len(), fits)
-        } else {
-            let signer = match held_signer {
-                Some(held) => held.0.can_sign().then_some(held as _),
-                None => given.verifier.and(given.signer).map(|it| it.0),
-            };
-            let signer = signer.ok_or(PQAIR_ERROR_NULL)?;
-            let fits = own.signature_algorithm() == Some(signer.info().id);
-            (Identity::signing(own, reference, signer, key), signer.secret_key_len(), fits)
-        };
-        match (fits, key.len() == key_len) {
-            (false, _) => Err(PQAIR_ERROR_CONFIG),
-            (_, false) => Err(PQAIR_ERROR_BUFFER),
-            _ => Ok(identity),
-        }
     }
 }
 
@@ -361,11 +307,15 @@ impl pqair_edhoc_config {
         let (bytes, kid) = (bytes.get()?, kid.get()?);
         let read = match (bytes.first(), self.method) {
             (Some(&SEQUENCE), _) => Credential::certificate(bytes),
-            (_, Some(pqair_method(.., MethodCode::Claims(read)))) => read(bytes),
+            (_, Some(pqair_method(.., MethodCode::Identity(code)))) => (code.read_claims)(bytes),
             _ => return Err(PQAIR_ERROR_CONFIG),
         };
-        let credential = read.map_err(|_| PQAIR_ERROR_CREDENTIAL)?;
-        Ok(if kid.is_empty() { credential } else { credential.with_kid(kid) })
+        match &read {
+            Ok(credential) => {
+                Ok(if kid.is_empty() { *credential } else { credential.with_kid(kid) })
+            }
+            Err(_) => Err(PQAIR_ERROR_CREDENTIAL),
+        }
     }
 }
 

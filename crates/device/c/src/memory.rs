@@ -79,6 +79,7 @@ impl pqair_buffer {
         Span::new(self.data, self.len)
     }
 
+    #[inline(never)]
     pub(crate) fn at_least<'a>(self, least: usize) -> Outcome<&'a mut [u8]> {
         writable(self.data, self.len, least)
     }
@@ -139,15 +140,24 @@ impl Text {
 
     /// Only ASCII is taken, which spares a device the validator of UTF-8.
     pub(crate) fn get<'a>(self) -> Outcome<Option<&'a str>> {
-        let Some(bytes) = self.bytes() else { return Ok(None) };
-        if !bytes.iter().all(u8::is_ascii) {
-            return Err(PQAIR_ERROR_ARGUMENT);
+        let (start, mut len) = (self.0.cast::<u8>(), 0);
+        if start.is_null() {
+            return Ok(None);
         }
-        // SAFETY: ASCII is UTF-8.
-        Ok(Some(unsafe { str::from_utf8_unchecked(bytes) }))
+        loop {
+            // SAFETY: C promises a terminated string, and no zero has come yet.
+            match unsafe { start.add(len).read() } {
+                0 => break,
+                1..0x80 => len += 1,
+                _ => return Err(PQAIR_ERROR_ARGUMENT),
+            }
+        }
+        // SAFETY: these bytes have just been read, and ASCII is UTF-8.
+        Ok(Some(unsafe { str::from_utf8_unchecked(slice::from_raw_parts(start, len)) }))
     }
 }
 
+#[inline(never)]
 pub(crate) fn instant(millis: u64) -> Instant {
     // Half of the range is left for the timers that are added.
     Instant::after_origin(Duration::from_millis(millis.min(u64::MAX / 2 / NANOS_PER_MILLI)))

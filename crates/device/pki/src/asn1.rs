@@ -139,7 +139,8 @@ impl<'a> Reader<'a> {
 
     /// A `BIT STRING` of whole bytes.
     pub fn bit_string(&mut self) -> Result<&'a [u8], Malformed> {
-        self.value(tag::BIT_STRING)?.strip_prefix(&[0]).ok_or(Malformed)
+        let [0, bytes @ ..] = self.value(tag::BIT_STRING)? else { return Err(Malformed) };
+        Ok(bytes)
     }
 
     /// The big-endian digits of an `INTEGER` that is not negative, without leading zeros.

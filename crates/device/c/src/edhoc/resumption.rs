@@ -2,8 +2,8 @@
 
 use core::cell::Cell;
 
-use pqair_edhoc::edhoc::{Resumption, Session, SharedKey};
-use pqair_pki::UnixTime;
+use pqair_edhoc::edhoc::{Config, Resumption, Session, SharedKey};
+use pqair_pki::{Certificate, UnixTime};
 
 use super::{End, Role, pqair_resumption, pqair_shared_key};
 use crate::error::{Coded, Outcome, PQAIR_ERROR_NULL};
@@ -11,14 +11,32 @@ use crate::overlap::{Span, apart};
 
 /// The code that only the method by PSK needs.
 pub(super) struct Renewal {
-    /// Gives no key if the peer that it stands for is revoked.
-    pub read: fn(End, &pqair_shared_key) -> Outcome<Option<SharedKey<'static>>>,
+    /// Gives the settings their shared key, which it keeps in the `Keys`.
+    pub read: for<'a> fn(End, i32, &'a mut Keys, &mut Config<'a>) -> Outcome<()>,
     pub write: fn(&pqair_resumption, &Session),
 }
 
+type Keys = Option<[SharedKey<'static>; 1]>;
+
 pub(super) static RENEWAL: Renewal = Renewal { read, write };
 
-fn read(end: End, stored: &pqair_shared_key) -> Outcome<Option<SharedKey<'static>>> {
+fn read<'a>(
+    end @ End(given, _): End,
+    hash: i32,
+    keys: &'a mut Keys,
+    config: &mut Config<'a>,
+) -> Outcome<()> {
+    let Some(stored) = given.shared_key else {
+        return given.method.map(drop).ok_or(PQAIR_ERROR_NULL);
+    };
+    if let Some(key) = shared_key(end, stored)? {
+        *config = config.with_shared_keys(keys.insert([key.with_hash_algorithm(hash)]));
+    }
+    Ok(())
+}
+
+/// Gives no key if the peer that it stands for is revoked.
+fn shared_key(end: End, stored: &pqair_shared_key) -> Outcome<Option<SharedKey<'static>>> {
     let End(given, role) = end;
     if let Some(next_key) = given.next_key {
         apart(&[Span::new(next_key, 1)], &[stored.kid.span(), stored.secret.span()])?;
@@ -30,7 +48,10 @@ fn read(end: End, stored: &pqair_shared_key) -> Outcome<Option<SharedKey<'static
     let key = SharedKey::new(stored.kid.get()?, stored.secret.get()?, client, server);
     let (key, peer) =
         (key.map_err(Coded::code)?, if role == Role::Client { server } else { client });
-    let peers_end = given.trust.map_or(Some(UnixTime::NEVER), |trust| trust.0.end_of(end, peer));
+    let peers_end = match (given.trust, &Certificate::parse(peer)) {
+        (Some(trust), Ok(leaf)) => (!trust.0.revokes(end, leaf)).then(|| leaf.not_after()),
+        _ => Some(UnixTime::NEVER),
+    };
     let keys_end = match stored.not_after {
         0 => UnixTime::NEVER,
         secs => UnixTime::from_secs(secs),

@@ -32,9 +32,9 @@ pub(super) trait TrustPolicy: Sync {
         0
     }
 
-    /// How long a shared key may stand for the credential `peer`, or nothing if that is revoked.
-    fn end_of(&self, _: End, peer: &[u8]) -> Option<UnixTime> {
-        Some(Certificate::parse(peer).as_ref().map_or(UnixTime::NEVER, Certificate::not_after))
+    /// Whether a shared key may no longer stand for this certificate.
+    fn revokes(&self, _: End, _: &Certificate<'_>) -> bool {
+        false
     }
 }
 
@@ -153,15 +153,13 @@ impl<const HEEDS_CRLS: bool> TrustPolicy for ByCa<HEEDS_CRLS> {
         given.chain_verifiers.iter().flatten().fold(0, |most, it| most.max(it.0.scratch_words()))
     }
 
-    fn end_of(&self, end: End, peer: &[u8]) -> Option<UnixTime> {
-        let Ok(leaf) = &Certificate::parse(peer) else { return Some(UnixTime::NEVER) };
+    fn revokes(&self, end: End, leaf: &Certificate<'_>) -> bool {
         // No signature is checked: a forged list can only bring about a full handshake.
         let revokes = |list: &Crl<'_>| {
             list.issuer() == leaf.issuer()
                 && list.serial_numbers().any(|number| number == leaf.serial_number())
         };
-        let is_revoked = HEEDS_CRLS && with_crls(end, |lists| lists.iter().any(revokes)).ok()?;
-        (!is_revoked).then(|| leaf.not_after())
+        HEEDS_CRLS && with_crls(end, |lists| lists.iter().any(revokes)).unwrap_or(true)
     }
 }
 

@@ -88,7 +88,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
         let (space, _) = split_tail(self.buffer.as_mut(), self.request_len);
         let (prefix, space) = space.split_first_mut().ok_or(Fault::BufferTooSmall)?;
         *prefix = MESSAGE_1_PREFIX;
-        let len = self.initiator.write_first(resources, OWN_ID, ead, space)?;
+        let len = self.initiator.write_first(resources, &OWN_ID, ead, space)?;
         self.send(Phase::AwaitingMessage2, 0..1 + len);
         Ok(())
     }

@@ -56,8 +56,10 @@ impl<'a> Writer<'a> {
             self.len = usize::MAX;
             return self;
         };
+        // A place for the nibbles. Any byte will do, and a constant one would link the compiler's
+        // pool of short strings.
         let start = self.len;
-        self.put(&[0]);
+        self.put(&[number as u8]);
         let nibbles = self.extend(delta) << 4 | self.extend(len);
         if let Some(first) = self.out.get_mut(start) {
             *first = nibbles;

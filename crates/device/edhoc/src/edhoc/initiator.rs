@@ -112,14 +112,14 @@ impl<K: AsMut<[u8]>> Initiator<K> {
         ead: &[Ead<'_>],
         out: &mut [u8],
     ) -> Result<usize, Error> {
-        Ok(self.write_first(resources, own_id, ead, out)?)
+        Ok(self.write_first(resources, &own_id, ead, out)?)
     }
 
     #[inline(never)]
     pub(crate) fn write_first(
         &mut self,
         resources: &mut Resources<'_, '_>,
-        own_id: ConnectionId,
+        own_id: &ConnectionId,
         ead: &[Ead<'_>],
         out: &mut [u8],
     ) -> Result<usize, Fault> {
@@ -141,7 +141,8 @@ impl<K: AsMut<[u8]>> Initiator<K> {
             ead::write(ead, writer.bytes(public_key).identifier(own_id.as_bytes()));
             let message = writer.written()?;
 
-            let negotiated = Negotiated::new((suite_index, suite), method, own_id, Purpose::Server);
+            let negotiated =
+                Negotiated::new((suite_index, suite), method, *own_id, Purpose::Server);
             this.state
                 .get_or_insert_with(|| State::new(negotiated, suite))
                 .schedule

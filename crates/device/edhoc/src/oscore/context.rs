@@ -384,7 +384,8 @@ impl Context {
         let mut writer = Writer::new(out);
         // The head of a byte string, whose length is at most 23 and is added below. Then `[1, [`:
         // the version, and the one algorithm.
-        writer.raw(ENCRYPT0).raw(&[0x40, 0x85, 1, 0x81]).int(self.aead_id);
+        static START: [u8; 4] = [0x40, 0x85, 1, 0x81];
+        writer.raw(ENCRYPT0).raw(&START).int(self.aead_id);
         writer.bytes(request.kid.as_bytes()).bytes(request.partial_iv.as_bytes()).bytes(&[]);
         let all = writer.written()?;
         if let Some([head, external @ ..]) = all.get_mut(ENCRYPT0.len()..) {
