@@ -22,7 +22,7 @@ pub(crate) use takeovers::Takeovers;
 use tokio::sync::oneshot;
 pub(crate) use transaction::Epoch;
 pub use transaction::{Parameter, Row, Transaction, Value};
-use worker::{Health, Job, Mode, Worker};
+use worker::{Deferred, Health, Job, Mode, Worker};
 
 /// Where a store is.
 #[derive(Clone, PartialEq, Eq)]
@@ -77,6 +77,7 @@ impl StoreError {
 #[derive(Clone)]
 pub struct Store {
     jobs: mpsc::Sender<(Mode, Box<dyn Job>)>,
+    deferred: Arc<Deferred>,
     health: Arc<Health>,
     is_durable: bool,
     takeovers: Option<Arc<Takeovers>>,
@@ -94,8 +95,8 @@ impl Store {
                     .into(),
             ));
         }
-        let (jobs, queue) = mpsc::channel();
-        let health = Worker::start(location.clone(), key, queue)?;
+        let ((jobs, queue), deferred) = (mpsc::channel(), Arc::<Deferred>::default());
+        let health = Worker::start(location.clone(), key, queue, deferred.clone())?;
         let is_durable = *location != Location::Memory;
         let refuse = |error| StoreError::Refused(format!("{location:?}: {error}"));
         let takeovers = match location {
@@ -103,7 +104,7 @@ impl Store {
             Location::File(path) => Some(Takeovers::beside(path).map_err(refuse)?),
             Location::Postgres(_) => None,
         };
-        Ok(Self { jobs, health, is_durable, takeovers: takeovers.map(Arc::new) })
+        Ok(Self { jobs, deferred, health, is_durable, takeovers: takeovers.map(Arc::new) })
     }
 
     /// Queues work that changes nothing.
@@ -120,7 +121,9 @@ impl Store {
     /// [`write`](Self::write), or else once the store is back. It may be done twice, and a crash
     /// loses it.
     pub fn defer(&self, work: impl Work<()>) {
-        drop(self.queue(Mode::Deferred, work));
+        if self.deferred.push(work) {
+            drop(self.queue(Mode::Deferred, |_| Ok(())));
+        }
     }
 
     /// Is ready when all that has been queued is on disk.

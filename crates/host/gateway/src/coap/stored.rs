@@ -12,7 +12,7 @@ mod resumptions;
 use std::sync::Arc;
 
 pub(super) use clearance::{Clearance, Grant, Keeper, Question};
-pub(super) use contexts::{Tenure, forget, touch};
+pub(super) use contexts::{Tenure, forget, note_answer, prolong};
 pub(super) use handshake::{Handshakes, Stored, Unstored};
 use pqair_host::Domains;
 

@@ -16,13 +16,17 @@ const TABLES: &[&str] = &[
     // Devices' credentials and the issuers that they sent, each under its SHA-256.
     "CREATE TABLE pqair_credentials (digest BYTEA PRIMARY KEY, bytes BYTEA NOT NULL)",
     // `created` is in microseconds. `reserved` ends the gateways' own sequence numbers so far, and
-    // `highest` is the device's as of `receipt`.
+    // `highest` is the device's as of the last takeover.
     "CREATE TABLE pqair_contexts (
         id BYTEA PRIMARY KEY, identity TEXT NOT NULL, credential BYTEA NOT NULL,
         issuers BYTEA NOT NULL, signs BIGINT NOT NULL, suite TEXT NOT NULL, keys BYTEA NOT NULL,
         created BIGINT NOT NULL, not_after BIGINT NOT NULL, idle_until BIGINT NOT NULL,
-        owner BIGINT NOT NULL, reserved BIGINT NOT NULL, highest BIGINT NOT NULL,
-        receipt BYTEA NOT NULL)",
+        owner BIGINT NOT NULL, reserved BIGINT NOT NULL, highest BIGINT NOT NULL)",
+    // What changes with each reading stands apart, so that a write to few pages serves many devices.
+    // `answered` is in microseconds, and `highest` is the device's sequence number as of then.
+    "CREATE TABLE pqair_receipts (
+        id BYTEA PRIMARY KEY REFERENCES pqair_contexts ON DELETE CASCADE,
+        answered BIGINT NOT NULL, highest BIGINT NOT NULL, receipt BYTEA NOT NULL)",
     // An entry of PostgreSQL's indexes has at most 2.7 kB.
     "CREATE INDEX pqair_contexts_by_identity ON pqair_contexts (substr(identity, 1, 512))",
     "CREATE TABLE pqair_resumptions (

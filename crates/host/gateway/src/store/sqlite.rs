@@ -13,9 +13,9 @@ use super::transaction::{Cell, Database, Row, Value};
 
 /// How long to wait for another process's write.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// Deleted keys are overwritten. The cache of 8 MiB holds the index of 100,000 contexts.
+/// Deleted keys are overwritten. The cache of 16 MiB holds the receipts of 100,000 contexts.
 const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-    PRAGMA secure_delete = ON; PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 8192;";
+    PRAGMA secure_delete = ON; PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 8192;";
 
 pub(super) struct Sqlite(Connection);
 
@@ -70,6 +70,7 @@ impl Sqlite {
 
     fn new(connection: Connection) -> Result<Self, StoreError> {
         connection.busy_timeout(PATIENCE)?;
+        connection.pragma_update(None, "foreign_keys", true)?;
         connection.set_prepared_statement_cache_capacity(128);
         Ok(Self(connection))
     }

@@ -34,6 +34,7 @@ const PADDING_LEN: usize = 256 << 10;
 pub(super) enum Mode {
     Read,
     Write,
+    /// Only says that [`Deferred`] has work again.
     Deferred,
 }
 
@@ -67,6 +68,25 @@ impl<F: Work<T>, T: Send> Job for Typed<F, T> {
     }
 }
 
+/// Writes for which nobody waits. They gather here, so that each need not wake the thread.
+#[derive(Default)]
+pub(super) struct Deferred(Mutex<Vec<Box<dyn Work<()>>>>);
+
+impl Deferred {
+    /// Says whether it is the first, of which the thread must be told.
+    pub(super) fn push(&self, work: impl Work<()>) -> bool {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if all.len() < MOST_DEFERRED {
+            all.push(Box::new(work));
+        }
+        all.len() == 1
+    }
+
+    fn take(&self) -> Vec<Box<dyn Work<()>>> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Health(Mutex<Option<StoreError>>);
 
@@ -94,7 +114,9 @@ pub(super) struct Worker {
     /// By the calendar, which goes on while the system sleeps.
     last_beat: SystemTime,
     health: Arc<Health>,
-    deferred: Vec<Box<dyn Job>>,
+    deferred: Arc<Deferred>,
+    /// Deferred jobs whose transaction has failed.
+    retried: Vec<Box<dyn Work<()>>>,
     /// Transactions in a row that have failed with the deferred jobs in them.
     deferred_failures: usize,
     next_beat: Instant,
@@ -108,9 +130,10 @@ impl Worker {
         location: Location,
         key: Option<StateKey>,
         queue: Receiver<(Mode, Box<dyn Job>)>,
+        deferred: Arc<Deferred>,
     ) -> Result<Arc<Health>, StoreError> {
         let (tell, opened) = mpsc::channel();
-        let serve = move || match Self::open(&location, key) {
+        let serve = move || match Self::open(&location, key, deferred) {
             Ok(worker) => {
                 drop(tell.send(Ok(worker.health.clone())));
                 worker.serve(&queue);
@@ -128,7 +151,11 @@ impl Worker {
         opened.recv().unwrap_or_else(|_| Err(StoreError::stopped()))
     }
 
-    fn open(location: &Location, key: Option<StateKey>) -> Result<Self, StoreError> {
+    fn open(
+        location: &Location,
+        key: Option<StateKey>,
+        deferred: Arc<Deferred>,
+    ) -> Result<Self, StoreError> {
         let mut id = [0; 8];
         SystemRandom.fill(&mut id).map_err(|error| StoreError::Unavailable(error.to_string()))?;
         let mut heartbeat =
@@ -152,7 +179,8 @@ impl Worker {
             heartbeat,
             last_beat: SystemTime::now(),
             health: Arc::default(),
-            deferred: Vec::new(),
+            deferred,
+            retried: Vec::new(),
             deferred_failures: 0,
             next_beat: now,
             next_sweep: now,
@@ -174,9 +202,8 @@ impl Worker {
                 writes |= mode == Mode::Write;
                 if mode != Mode::Deferred {
                     jobs.push(job);
-                } else if self.deferred.len() < MOST_DEFERRED {
+                } else {
                     self.next_flush.get_or_insert_with(|| Instant::now() + DEFERRAL);
-                    self.deferred.push(job);
                 }
             }
             let since_beat = self.last_beat.elapsed().unwrap_or_else(|early| early.duration());
@@ -196,15 +223,20 @@ impl Worker {
 
     fn run_batch(&mut self, mut jobs: Vec<Box<dyn Job>>, writes: bool) {
         let outcome = self.health.get().and_then(|()| {
-            let mut deferred = if writes { std::mem::take(&mut self.deferred) } else { Vec::new() };
+            let mut deferred = Vec::new();
+            if writes {
+                deferred.extend(self.retried.drain(..).chain(self.deferred.take()));
+            }
             let outcome = self.transact(writes, &mut |tx| {
-                deferred.iter_mut().chain(&mut jobs).try_for_each(|job| job.run(tx))
+                deferred.iter_mut().try_for_each(|work| work(tx))?;
+                jobs.iter_mut().try_for_each(|job| job.run(tx))
             });
             if writes {
                 // They may be the cause, and must then not fail the store for good.
                 self.deferred_failures += 1;
                 if outcome.is_err() && self.deferred_failures < ATTEMPTS {
-                    self.deferred = deferred;
+                    self.retried = deferred;
+                    self.next_flush.get_or_insert_with(Instant::now);
                 } else {
                     (self.deferred_failures, self.next_flush) = (0, None);
                 }

@@ -20,7 +20,7 @@ use crate::store::StoreError;
 const MOST_PARKED: usize = 8192;
 /// What a datagram may have besides the longest request.
 const HEADER_ALLOWANCE: usize = 256;
-/// How often the store hears of a context that is in use, and leaves no receipts.
+/// How often the store hears of a context that is in use.
 const TOUCH_PERIOD: pqair_time::Duration = pqair_time::Duration::from_secs(3600);
 pub(super) const FIRST_PRUNING: Duration = Duration::from_secs(120);
 const PRUNING_PERIOD: Duration = Duration::from_secs(3600);
@@ -267,13 +267,16 @@ impl Listener {
             && keeper.store.is_durable();
         let period =
             TOUCH_PERIOD.min(pqair_time::Duration::from_nanos(limits.session_idle.as_nanos() / 8));
-        if is_news || now - tenure.touched >= period {
+        let prolongs = now - tenure.touched >= period;
+        if prolongs {
             tenure.touched = now;
-            let owner = tenure.owner;
+        }
+        if is_news || prolongs {
             let receipt = receipt.map(|(key, receipt)| receipt.encode(key));
             let (id, highest, idle) = (*id, channel.highest_received(), limits.session_idle);
             keeper.store.defer(move |tx| {
-                stored::touch(tx, (&id, owner), highest, receipt.as_deref(), idle)
+                stored::note_answer(tx, &id, highest, receipt.as_deref())?;
+                if prolongs { stored::prolong(tx, &id, idle) } else { Ok(()) }
             });
         }
     }

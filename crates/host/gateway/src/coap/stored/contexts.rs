@@ -84,7 +84,7 @@ impl NewContext {
         note_protocol(tx, identity, true)?;
         let inserted = tx.execute(
             "INSERT INTO pqair_contexts VALUES
-            ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 0, $13) ON CONFLICT DO NOTHING",
+            ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 0) ON CONFLICT DO NOTHING",
             &[
                 &self.id.as_bytes(),
                 identity,
@@ -98,10 +98,10 @@ impl NewContext {
                 &after(self.idle),
                 &self.owner,
                 &RESERVE.cast_signed(),
-                &[0_u8; 0],
             ],
         );
-        Ok(inserted? == 1)
+        let receipt = "INSERT INTO pqair_receipts VALUES ($1, 0, 0, $2)";
+        Ok(inserted? == 1 && tx.execute(receipt, &[&self.id.as_bytes(), &[0_u8; 0]])? == 1)
     }
 }
 
@@ -115,9 +115,9 @@ pub(super) fn last_receipt(
     identity: &str,
 ) -> Result<Option<(Key, Receipt)>, StoreError> {
     let row = tx.query_opt(
-        "SELECT id, receipt FROM pqair_contexts
+        "SELECT id, receipt FROM pqair_contexts JOIN pqair_receipts USING (id)
         WHERE substr(identity, 1, 512) = substr($1, 1, 512) AND identity = $1 AND length(receipt) > 0
-        ORDER BY idle_until DESC, created DESC LIMIT 1",
+        ORDER BY answered DESC LIMIT 1",
         &[&identity],
     )?;
     Ok(row.and_then(|row| open_receipt(tx, row.bytes(0), row.bytes(1))))
@@ -139,8 +139,10 @@ pub(super) fn load(
     id: &ConnectionId,
 ) -> Result<Option<Loaded>, StoreError> {
     let row = tx.query_opt(
-        "SELECT identity, own.bytes, others.bytes, signs, suite, keys, created, not_after, highest, reserved
-        FROM pqair_contexts JOIN pqair_credentials own ON own.digest = credential
+        "SELECT identity, own.bytes, others.bytes, signs, suite, keys, created, not_after,
+            pqair_contexts.highest, reserved, COALESCE(pqair_receipts.highest, 0)
+        FROM pqair_contexts LEFT JOIN pqair_receipts USING (id)
+        JOIN pqair_credentials own ON own.digest = credential
         JOIN pqair_credentials others ON others.digest = issuers
         WHERE id = $1 AND not_after >= $2 AND idle_until >= $2",
         &[&id.as_bytes(), &store::now()],
@@ -152,7 +154,7 @@ pub(super) fn load(
             provenance,
             created: row.int(6),
             not_after: UnixTime::from_secs(row.int(7).cast_unsigned()),
-            highest_received: row.int(8).cast_unsigned(),
+            highest_received: row.int(8).max(row.int(10)).cast_unsigned(),
             is_ahead: (MOST_TICKS_AHEAD..=MOST_SKEW)
                 .contains(&(row.int(9) - age_in_ticks(row.int(6)))),
         })
@@ -188,7 +190,7 @@ pub(super) fn reserve(
         SET owner = $3, reserved = $4 + CASE WHEN reserved > $5 THEN reserved ELSE $5 END,
             highest = CASE WHEN highest > $6 THEN highest ELSE $6 END
         WHERE id = $1 AND created = $2 AND (owner = $3 OR highest <= $6)
-            AND reserved - $5 NOT BETWEEN $7 AND $8 RETURNING reserved, receipt",
+            AND reserved - $5 NOT BETWEEN $7 AND $8 RETURNING reserved",
         &[
             &id.as_bytes(),
             &created,
@@ -206,31 +208,34 @@ pub(super) fn reserve(
         return forget(tx, id, owner).map(|()| None);
     }
     let numbers = (end - count).cast_unsigned()..end.cast_unsigned();
-    Ok(Some(Reservation { numbers, receipt: open_receipt(tx, id.as_bytes(), row.bytes(1)) }))
+    let row =
+        tx.query_opt("SELECT receipt FROM pqair_receipts WHERE id = $1", &[&id.as_bytes()])?;
+    let receipt = row.and_then(|row| open_receipt(tx, id.as_bytes(), row.bytes(0)));
+    Ok(Some(Reservation { numbers, receipt }))
 }
 
-/// Notes that the context is in use, with its latest receipt. Nothing that is safe rests on this.
-pub(in crate::coap) fn touch(
+/// Notes the device's latest request, and its receipt. Nothing that is safe rests on this.
+pub(in crate::coap) fn note_answer(
     tx: &mut Transaction<'_>,
-    (id, owner): (&ConnectionId, i64),
+    id: &ConnectionId,
     highest_received: u64,
     receipt: Option<&[u8]>,
-    idle: Duration,
 ) -> Result<(), StoreError> {
     let sealed = receipt.map(|it| tx.seal(&label(id, b"receipt"), it)).transpose()?;
-    tx.execute(
-        "UPDATE pqair_contexts SET receipt = $3, idle_until = $4,
-            highest = CASE WHEN highest > $2 THEN highest ELSE $2 END
-        WHERE id = $1 AND (owner = $5 OR highest <= $2)",
-        &[
-            &id.as_bytes(),
-            &highest_received.cast_signed(),
-            &sealed.unwrap_or_default(),
-            &after(idle),
-            &owner,
-        ],
-    )
-    .map(drop)
+    let (highest, sealed) = (highest_received.cast_signed(), sealed.unwrap_or_default());
+    let sql = "UPDATE pqair_receipts SET answered = $2, highest = $3, receipt = $4
+        WHERE id = $1 AND highest <= $3";
+    tx.execute(sql, &[&id.as_bytes(), &now_in_micros(), &highest, &sealed]).map(drop)
+}
+
+/// Keeps the context for another `idle`.
+pub(in crate::coap) fn prolong(
+    tx: &mut Transaction<'_>,
+    id: &ConnectionId,
+    idle: Duration,
+) -> Result<(), StoreError> {
+    let sql = "UPDATE pqair_contexts SET idle_until = $2 WHERE id = $1";
+    tx.execute(sql, &[&id.as_bytes(), &after(idle)]).map(drop)
 }
 
 /// Deletes the context, unless another has taken it over.

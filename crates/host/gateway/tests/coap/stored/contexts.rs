@@ -196,7 +196,8 @@ fn a_gateway_notices_that_the_store_was_set_back_beneath_it() {
     let (first, second) = (site.gateway(), site.gateway());
     let mut device = site.device(&first);
     let live = rusqlite::Connection::open(site.file()).unwrap();
-    let copy = "CREATE TABLE c AS SELECT * FROM pqair_contexts; CREATE TABLE g AS SELECT * FROM pqair_gateways";
+    let copy = "CREATE TABLE c AS SELECT * FROM pqair_contexts;
+        CREATE TABLE r AS SELECT * FROM pqair_receipts; CREATE TABLE g AS SELECT * FROM pqair_gateways";
     live.execute_batch(copy).unwrap();
     device.gateway = second.address;
     assert_eq!(device.ask(&OPEN), Ok(Code::CHANGED));
@@ -204,6 +205,7 @@ fn a_gateway_notices_that_the_store_was_set_back_beneath_it() {
     let has_beaten = || live.query_row(unchanged, [], |row| row.get::<_, i64>(0)).unwrap() == 0;
     wait_for("a heartbeat", || has_beaten().then_some(()));
     let put_back = "BEGIN IMMEDIATE; REPLACE INTO pqair_contexts SELECT * FROM c;
+        REPLACE INTO pqair_receipts SELECT * FROM r;
         DELETE FROM pqair_gateways; INSERT INTO pqair_gateways SELECT * FROM g; COMMIT";
     live.execute_batch(put_back).unwrap();
 
