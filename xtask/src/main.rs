@@ -21,6 +21,8 @@ const USAGE: &str = "usage: cargo xtask TASK
 
   tools               install the outside peers and tools
   interop [FILTER]    install them, then run the interop and conformance tests
+  interop --no-run    only install, and build what those tests need
+  interop --no-build  only run them, after that
   algorithms          build the papers' other algorithms into ELF files for the lab
   c [VARIANT..]       build the C libraries, or those named, and their CMake package in target/c
   packages [NAME..]   build the BLE central for python, kotlin and ios, or those named, in target/packages
@@ -48,7 +50,9 @@ fn main() -> ExitCode {
     let outcome = match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("tools", [])) => tools::install(),
         Some(("algorithms", [])) => algorithms::build(),
-        Some(("interop", filters)) => interop(filters),
+        Some(("interop", [flag])) if flag == "--no-run" => prepare_interop(),
+        Some(("interop", [flag, filters @ ..])) if flag == "--no-build" => interop(filters),
+        Some(("interop", filters)) => prepare_interop().and_then(|()| interop(filters)),
         Some(("c", variants)) => c::build_only(variants),
         Some(("batch", [])) => batch::print(),
         Some(("packages", names)) => packages::build(names),
@@ -72,12 +76,15 @@ fn main() -> ExitCode {
     )
 }
 
-/// The tests that need a peer or known answers are the ignored ones. Each starts its own peer.
-fn interop(filters: &[String]) -> Outcome {
+fn prepare_interop() -> Outcome {
     tools::install()?;
     algorithms::build()?;
     c::build()?;
-    packages::build_for_tests()?;
+    packages::build_for_tests()
+}
+
+/// The tests that need a peer or known answers are the ignored ones. Each starts its own peer.
+fn interop(filters: &[String]) -> Outcome {
     let arguments = ["test", "--locked", "--tests", "--no-fail-fast", "--", "--ignored"];
     run(cargo().args(arguments).args(["--skip", release::TEST]).args(filters))
 }
