@@ -81,4 +81,8 @@ programs! {
     BleLongTermKey => bonded::long_term_key,
     /// A reconnection of `ble-pair` with a stored bond.
     BleBond => ble::with_bond,
+    /// An EDHOC client that renews its certificate in its second use.
+    EdhocRenewal => edhoc::renewal::device,
+    /// The server for that, whose answers were made beforehand.
+    EdhocIssuer => edhoc::renewal::issuer,
 }

@@ -12,7 +12,7 @@ use credentials::{
 };
 use pqair_crypto::expanded::{PinnedEncapsulator, PinnedVerifier};
 use pqair_crypto::kem::{Decapsulator, Encapsulator};
-use pqair_crypto::signature::{Signer, Verifier};
+use pqair_crypto::signature::{KeyGenerator, Signer, Verifier};
 use pqair_edhoc::edhoc::{
     Authentication, Claim, Credential, Error, KeyExchange, Resumption, Session, SharedKeys, Suite,
     initiate, respond,
@@ -53,17 +53,29 @@ pub struct Parts<T> {
     pub shared_key: T,
     /// The other end's credential for that key, unless it is the trusted one.
     pub resumed_peer: T,
+    /// For a renewal: the status before it and after it, any challenge, and the certificate.
+    pub renewal: T,
 }
 
 /// The number of byte strings in a provision.
-pub const PARTS: usize = 8;
+pub const PARTS: usize = 9;
 
 impl<T> Parts<T> {
     /// The parts in the order in which the firmware takes them.
     pub fn into_array(self) -> [T; PARTS] {
         let Self { secret_key, credential, issuer, trusted, .. } = self;
-        let Self { thumbprints, expanded, shared_key, resumed_peer, .. } = self;
-        [secret_key, credential, issuer, trusted, thumbprints, expanded, shared_key, resumed_peer]
+        let Self { thumbprints, expanded, shared_key, resumed_peer, renewal, .. } = self;
+        [
+            secret_key,
+            credential,
+            issuer,
+            trusted,
+            thumbprints,
+            expanded,
+            shared_key,
+            resumed_peer,
+            renewal,
+        ]
     }
 
     fn from_array(parts: [T; PARTS]) -> Self {
@@ -76,6 +88,7 @@ impl<T> Parts<T> {
             expanded,
             shared_key,
             resumed_peer,
+            renewal,
         ] = parts;
         Self {
             secret_key,
@@ -86,6 +99,7 @@ impl<T> Parts<T> {
             expanded,
             shared_key,
             resumed_peer,
+            renewal,
         }
     }
 }
@@ -129,6 +143,8 @@ pub struct Provision<'a> {
     pub(crate) tls_trust: TlsTrust,
     pub(crate) parts: Parts<&'a [u8]>,
     pub(crate) initiator: bool,
+    /// Makes the next key of an end that signs.
+    pub(crate) generator: Option<&'a dyn KeyGenerator>,
 }
 
 impl<'a> Provision<'a> {
@@ -174,6 +190,7 @@ impl<'a> Provision<'a> {
             tls_trust: if choices.naming == Naming::Chain { trust_chain } else { trust_key },
             parts,
             initiator,
+            generator: objects(own, choices.build).map(|objects| objects.generator),
         };
 
         let has_pin = !parts.expanded.is_empty();

@@ -1,5 +1,7 @@
 //! The programs for EDHOC: a CoAP client as the initiator, and a server as the responder.
 
+pub mod renewal;
+
 use core::mem::ManuallyDrop;
 use core::net::{IpAddr, Ipv6Addr, SocketAddr};
 
@@ -172,6 +174,15 @@ pub(crate) fn initiator<'a>(
     kem: KemObject<'a>,
     arena: &impl Arena<'a>,
 ) -> Option<&'a mut dyn Endpoint> {
+    Some(place_initiator(setup, kem, arena)?)
+}
+
+#[inline(always)]
+fn place_initiator<'a>(
+    setup: &Setup,
+    kem: KemObject<'a>,
+    arena: &impl Arena<'a>,
+) -> Option<&'a mut Initiator<'a>> {
     let (mut application, settings) = Application::new(setup, kem, arena)?;
     let message_len = application.provision.choices.message_len as usize;
     let (request_len, response_len) = (setup.sent_len.into(), setup.awaited_len.into());
@@ -268,6 +279,15 @@ pub(crate) fn responder<'a>(
     kem: KemObject<'a>,
     arena: &impl Arena<'a>,
 ) -> Option<&'a mut dyn Endpoint> {
+    Some(place_responder(setup, kem, arena)?)
+}
+
+#[inline(always)]
+fn place_responder<'a>(
+    setup: &Setup,
+    kem: KemObject<'a>,
+    arena: &impl Arena<'a>,
+) -> Option<&'a mut Responder<'a>> {
     let (mut application, settings) = Application::new(setup, kem, arena)?;
     let message_len = application.provision.choices.message_len as usize;
     let key_len = application.exchange.info().public_key_len;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pqair_endpoint::{KemChoice, Program, Setup};
+use pqair_endpoint::{Build, KemChoice, Program, Setup};
 use pqair_radio::{PerSide, Side};
 use serde_json::{Map, Value};
 
@@ -106,6 +106,39 @@ impl Case {
         changes.iter().try_for_each(|(key, text)| combination.set(key, text))?;
         let case = Self::read_handshake(&combination, &mut Lookup::new(&combination.chosen))?;
         Ok(Self { reference: reference_for(&case), runs: case.runs.min(runs), ..case })
+    }
+
+    /// The check-in in which its device renews, on the context of an earlier use.
+    pub(crate) fn renewal(&self, runs: u64) -> Result<Self, Refusal> {
+        let refuse =
+            |why| Refusal::Impossible(format!("usage.renewals_per_year cannot be priced: {why}"));
+        let device = &self.processors.device;
+        if self.plan.programs.device.0 != Program::EdhocInitiator {
+            return Err(refuse(
+                "the lab runs a renewal only in edhoc, with the device as the initiator",
+            ));
+        } else if !device.is_emulated() || device.build == Build::Expanded {
+            return Err(refuse("it needs an emulated device, in the small or the fast build"));
+        }
+        let changes = [
+            (keys::MEASURE.name, Measure::Reconnection.name()),
+            (handshake::SILENCE.name, "0"),
+            (handshake::RESUME.name, "false"),
+            // The gateway cannot have pinned the next certificate.
+            (handshake::CREDENTIAL.name, "x5chain"),
+        ];
+        let mut case = self.variant(&changes.map(|(key, text)| (key, text.to_owned())), runs)?;
+        case.renew().map_err(refuse)?;
+        case.reference.iter_mut().try_for_each(|it| it.renew()).map_err(refuse)?;
+        Ok(case)
+    }
+
+    fn renew(&mut self) -> Result<(), &'static str> {
+        self.plan.provisioning.iter_mut().try_for_each(|it| it.add_renewal())?;
+        let programs = &mut self.plan.programs;
+        (programs.device.0, programs.peer.0) = (Program::EdhocRenewal, Program::EdhocIssuer);
+        self.identity.push("renewal=true".into());
+        Ok(())
     }
 
     /// Makes it quick and rough: one set of keys, and at most so many runs.

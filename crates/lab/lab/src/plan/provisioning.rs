@@ -1,6 +1,7 @@
 //! The long-term keys and credentials of a case, made on the host from its seed.
 
 mod keys;
+mod renewal;
 
 use std::sync::OnceLock;
 
@@ -75,6 +76,8 @@ pub(crate) struct Provisioning {
     /// Whether the initiator has a credential too.
     mutual: bool,
     pins_server: bool,
+    /// Whether the responder has the answers for the initiator's renewal.
+    renews: bool,
     seed: u64,
     keys: OnceLock<Result<PerSide<Keys>, String>>,
     /// For each build.
@@ -92,8 +95,19 @@ impl Provisioning {
         seed: u64,
     ) -> Self {
         let (keys, issued) = (OnceLock::new(), PerSide::from_fn(|_| Default::default()));
-        let (mutual, pins_server) = (true, false);
-        Self { choices, credentials, exchange, initiator, mutual, pins_server, seed, keys, issued }
+        let (mutual, pins_server, renews) = (true, false, false);
+        Self {
+            choices,
+            credentials,
+            exchange,
+            initiator,
+            mutual,
+            pins_server,
+            renews,
+            seed,
+            keys,
+            issued,
+        }
     }
 
     /// For TLS, where the client is the `initiator`: whether it has a certificate, and whether it has
@@ -185,6 +199,11 @@ impl Provisioning {
             expanded: self.expanded(side, trusted, build)?,
             trusted: trusted.clone(),
             issuer,
+            renewal: if self.renews {
+                self.renewal_answers(&keys[self.initiator])?
+            } else {
+                Vec::new()
+            },
             ..Parts::default()
         };
         if !self.has_credential(side) {

@@ -19,8 +19,11 @@ use crate::settings::keys::{Measure, handshake};
 use crate::settings::{Key, Lookup, keys};
 
 const DAY: Duration = Duration::from_secs(86_400);
+const YEAR_DAYS: f64 = 365.25;
 /// Enough for a mean, which is all that a battery needs. A scenario with fewer runs gets fewer.
 const RUNS_OF_A_VARIANT: u64 = 2000;
+/// Renewals are a small part of a year's uses.
+const RUNS_OF_A_RENEWAL: u64 = 200;
 /// Without loss, sets of keys differ too little to be worth emulating more.
 const SAMPLES_WITHOUT_LOSS: u64 = 2;
 const RUNS_WITHOUT_LOSS: u64 = 200;
@@ -30,6 +33,7 @@ const RUNS_WITHOUT_LOSS: u64 = 200;
 pub(crate) struct Rates {
     pub handshakes: f64,
     pub reconnects: f64,
+    pub renewals: f64,
 }
 
 impl Rates {
@@ -39,7 +43,9 @@ impl Rates {
     pub fn read(lookup: &mut Lookup<'_>) -> Result<Self, InputError> {
         let [handshakes, reconnects] =
             Self::KEYS.map(|key| lookup.get(key).map(|it| it.millionths as f64 / 1e6));
-        Ok(Self { handshakes: handshakes?, reconnects: reconnects? })
+        let renewals =
+            lookup.get(keys::usage::RENEWALS_PER_YEAR)?.millionths as f64 / 1e6 / YEAR_DAYS;
+        Ok(Self { handshakes: handshakes?, reconnects: reconnects?, renewals })
     }
 }
 
@@ -70,9 +76,9 @@ pub(crate) struct Usage {
     supply: Option<Supply>,
     /// What the link takes in a day without uses.
     between: Use,
-    /// For the handshakes and for the reconnections: the share of them that each variant stands
-    /// for, or with `None` the case itself.
-    mixes: [Vec<(f64, Option<usize>)>; 2],
+    /// For the handshakes, the reconnections and the renewals: the share of them that each variant
+    /// stands for, or with `None` the case itself.
+    mixes: [Vec<(f64, Option<usize>)>; 3],
     /// The other cases that must run before [`day`](Self::day) can be given.
     pub variants: Vec<Case>,
 }
@@ -105,7 +111,7 @@ impl Usage {
         }
 
         let rates = Rates::read(lookup)?;
-        let (mut paths, mut mixes) = (Vec::new(), [Vec::new(), Vec::new()]);
+        let (mut paths, mut mixes) = (Vec::new(), [Vec::new(), Vec::new(), Vec::new()]);
         let resets = Resets::read(lookup, |it| case.protocol.storing(it), rates, case.power)?;
         let all = mixes_of(case.protocol.retention(lookup)?, rates, resets.lost_share);
         for (mix, shares) in all.iter().zip(&mut mixes) {
@@ -113,16 +119,19 @@ impl Usage {
                 shares.push((share, (!is_own(lookup, path)).then(|| place(&mut paths, path))));
             }
         }
-        let mut variants = Vec::new();
-        for path in paths {
-            let mut variant = case.variant(&path.settings(), RUNS_OF_A_VARIANT)?;
+        let variants = paths.iter().map(|path| case.variant(&path.settings(), RUNS_OF_A_VARIANT));
+        let mut variants = variants.collect::<Result<Vec<_>, _>>()?;
+        if rates.renewals > 0.0 {
+            mixes[2].push((1.0, Some(variants.len())));
+            variants.push(case.renewal(RUNS_OF_A_RENEWAL)?);
+        }
+        for variant in &mut variants {
             if variant.link.loss == Default::default() {
                 (variant.samples, variant.runs) =
                     (SAMPLES_WITHOUT_LOSS, variant.runs.min(RUNS_WITHOUT_LOSS));
             }
             // What decides a use applies to the case too.
             variant.keys().for_each(|key| drop(lookup.named(key)));
-            variants.push(variant);
         }
         let between = between::link_per_day(lookup, case);
         Ok(Some(Self { rates, resets, allowance, supply, between, mixes, variants }))
@@ -131,7 +140,7 @@ impl Usage {
     /// Sums a day up from the cost of the case and of each of its variants, or why none of its
     /// runs got through.
     pub fn day(&self, own: Option<Use>, variants: &[Result<Use, String>]) -> Day {
-        let mut costs = [Use::default(); 2];
+        let mut costs = [Use::default(); 3];
         for (cost, mix) in costs.iter_mut().zip(&self.mixes) {
             for &(share, variant) in mix {
                 let part = match (variant.map(|index| &variants[index]), own) {
@@ -148,11 +157,13 @@ impl Usage {
             }
         }
 
-        let [first, again] = costs;
+        let [first, again, renewal] = costs;
         let uses = |new, later| Use::default().plus(new, first).plus(later, again);
-        let Rates { handshakes, reconnects } = self.rates;
-        let (mean, busiest) =
-            (uses(handshakes, reconnects), uses(handshakes.ceil(), reconnects.ceil()));
+        let Rates { handshakes, reconnects, renewals } = self.rates;
+        let (mean, busiest) = (
+            uses(handshakes, reconnects).plus(renewals, renewal),
+            uses(handshakes.ceil(), reconnects.ceil()),
+        );
         let resting = 1.0 - mean.time_ms / DAY.as_millis_f64();
         let between = Use::default().plus(resting.max(0.0), self.between);
         let excess = if resting < 0.0 {

@@ -138,7 +138,7 @@ pub fn daily_energy(shown: &[Shown<'_>]) -> Option<Markup> {
         label: it.label.clone(),
         total: lifetime(battery.days_at(battery.handshakes_per_day)),
         amounts: vec![
-            battery.handshakes_per_day * battery.handshake_mj,
+            battery.handshakes_per_day * battery.handshake_mj + battery.renewal_mj_per_day,
             battery.reconnects_per_day * battery.reconnect_mj.unwrap_or_default(),
             battery.resets_mj_per_day,
             battery.link_mj_per_day,
@@ -164,7 +164,6 @@ pub fn daily_energy(shown: &[Shown<'_>]) -> Option<Markup> {
         ],
         bars,
     };
-    let caption =
-        "A handshake here is a whole use: connecting, failed attempts and the payload too.";
+    let caption = "A handshake here is a whole use: connecting, failed attempts and the payload too. Renewals count among them.";
     Some(figure("daily-energy", "Where a day's energy goes", caption, Span::Half, &chart))
 }

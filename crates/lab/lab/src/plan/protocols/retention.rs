@@ -43,7 +43,7 @@ pub(super) fn read_silence(lookup: &mut Lookup<'_>) -> Result<Duration, InputErr
     if let Some(silence) = lookup.optional(handshake::SILENCE) {
         return Ok(silence);
     }
-    let Rates { handshakes, reconnects } = Rates::read(lookup)?;
+    let Rates { handshakes, reconnects, .. } = Rates::read(lookup)?;
     let days = if reconnects > 0.0 { 1.0 / reconnects.max(2.0 * handshakes) } else { 0.0 };
     Ok(Duration::from_secs((days * 86_400.0).round() as u64))
 }

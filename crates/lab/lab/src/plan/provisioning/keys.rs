@@ -29,8 +29,8 @@ impl Provisioning {
         SeededRandom::new(seed::derive(self.seed, &format!("long-term key of the {owner}"), 0))
     }
 
-    pub(super) fn make_keys(&self) -> Outcome<PerSide<Keys>> {
-        let ca = match self.credentials.issuer() {
+    pub(super) fn ca(&self) -> Outcome<Option<Identity>> {
+        Ok(match self.credentials.issuer() {
             Issuer::Itself => None,
             Issuer::Ca { signature, .. } => {
                 let random = &mut self.random("CA");
@@ -38,17 +38,27 @@ impl Provisioning {
                 let template = Template::ca(TODAY..=UnixTime::NEVER).with_subject("CN=CA")?;
                 Some(Identity::self_signed(&template, key, random)?)
             }
-        };
+        })
+    }
+
+    pub(super) fn make_keys(&self) -> Outcome<PerSide<Keys>> {
+        let ca = self.ca()?;
         let root = ca.as_ref().map(|ca| ca.certificate().der().to_vec());
         PerSide::try_from_fn(|side| {
-            let (secret_key, credential) = self.credential(side, ca.as_ref())?;
+            let (secret_key, credential) =
+                self.credential(side, ca.as_ref(), &mut self.random(side.name()))?;
             Ok(Keys { secret_key, credential, root: root.clone() })
         })
     }
 
     /// A signing key if there is one, and the credential.
-    fn credential(&self, side: Side, ca: Option<&Identity>) -> Outcome<(Vec<u8>, Vec<u8>)> {
-        let (random, validity) = (&mut self.random(side.name()), TODAY..=UnixTime::NEVER);
+    pub(super) fn credential(
+        &self,
+        side: Side,
+        ca: Option<&Identity>,
+        random: &mut SeededRandom,
+    ) -> Outcome<(Vec<u8>, Vec<u8>)> {
+        let validity = TODAY..=UnixTime::NEVER;
         let template = if side == self.initiator {
             Template::leaf(&[Purpose::Client], validity).with_subject("CN=client")?
         } else {

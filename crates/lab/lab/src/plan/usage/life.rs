@@ -36,6 +36,10 @@ pub struct BatteryLife {
     pub resets_per_day: f64,
     /// Those resets: their writes to flash, and the product's own part.
     pub resets_mj_per_day: f64,
+    /// A check-in that renews the certificate, with its handshake. `None` if there are none.
+    pub renewal_mj: Option<f64>,
+    /// Those check-ins, as a mean over the year.
+    pub renewal_mj_per_day: f64,
     /// Sleep.
     pub sleep_mj_per_day: f64,
     /// Listening, polling or keeping a connection between uses.
@@ -51,6 +55,7 @@ impl BatteryLife {
     pub fn days_at(&self, handshakes_per_day: f64) -> f64 {
         let resting = self.sleep_mj_per_day
             + self.resets_mj_per_day
+            + self.renewal_mj_per_day
             + self.link_mj_per_day
             + self.advertising_mj_per_day
             + self.self_discharge_mj_per_day;
@@ -96,7 +101,7 @@ impl Supply {
         &self,
         rates: Rates,
         Resets { per_day, added_mj, .. }: Resets,
-        [first, again]: [Use; 2],
+        [first, again, renewal]: [Use; 3],
         between: Use,
     ) -> Option<BatteryLife> {
         Some(BatteryLife {
@@ -112,6 +117,8 @@ impl Supply {
             reconnects_per_day: rates.reconnects,
             resets_per_day: per_day,
             resets_mj_per_day: figure(per_day * added_mj[2])?,
+            renewal_mj: figure(renewal.energy_mj).filter(|_| rates.renewals > 0.0),
+            renewal_mj_per_day: figure(rates.renewals * renewal.energy_mj)?,
             sleep_mj_per_day: figure(self.sleep_mj_per_day)?,
             link_mj_per_day: figure(between.energy_mj)?,
             advertising_mj_per_day: figure(self.advertising_mj_per_day)?,

@@ -20,6 +20,8 @@ keys! {
     /// How long it takes to store a record: two erases and a write, at the processor's current. The
     /// default is an assumption, so take yours from the data sheet.
     FLASH_WRITE_TIME: Duration = "device.flash_write_time", range("0", "60 s"), shown_default("50 ms"), changes(Nothing);
+    /// Check-ins that renew the device's certificate. Only `edhoc` prices them.
+    RENEWALS_PER_YEAR: DailyRate = "usage.renewals_per_year", range("0", "3650"), default("0");
     /// How often it advertises between uses. On Classic, how often it listens for a page.
     ADVERTISING_INTERVAL: Duration = "usage.advertising_interval", range("20 ms", "10.24 s"), otherwise("never"), choice(), example("2 s");
     /// What the device sends in each use.

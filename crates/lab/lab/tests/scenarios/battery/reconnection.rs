@@ -150,3 +150,19 @@ fn a_reset_costs_a_write_to_flash_or_else_a_handshake() {
     let bonded = "compare --protocol ble-pair --runs 1";
     assert_eq!(battery(bonded, resets), battery(bonded, ""));
 }
+
+#[test]
+fn a_renewal_is_run_and_costs_more_than_its_handshake() {
+    let usage = "--runs 1 --set usage.battery=aa --set usage.renewals_per_year=4";
+    for keys in ["--signature ml-dsa-44", "--set handshake.auth=kem"] {
+        let line = format!("compare --protocol edhoc --kem ml-kem-512 {keys} {usage}");
+        let row = rows(&format!("{line} --set handshake.credential=x5chain")).remove(0);
+        assert_eq!(row["status"], "ok", "{row:#}");
+        let [handshake, renewal, each_day] = ["handshake_mj", "renewal_mj", "renewal_mj_per_day"]
+            .map(|it| number(&row["battery"], it));
+        assert!((1.2 * handshake..4.0 * handshake).contains(&renewal), "{row:#}");
+        assert_near(each_day, 4.0 * renewal / 365.25);
+    }
+    let refusal = Workdir::new().refusal(&format!("compare --protocol ble-pair {usage}"));
+    assert_mentions(refusal, &["only in edhoc"]);
+}
