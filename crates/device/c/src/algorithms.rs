@@ -13,6 +13,7 @@ use crate::error::{Coded, Outcome, PQAIR_ERROR_BUFFER, PQAIR_ERROR_KEY};
 use crate::memory::{pqair_buffer, pqair_bytes, pqair_scratch};
 use crate::overlap::apart;
 use crate::state::on;
+use crate::verify::EcdsaInEitherForm;
 
 /// The side of a KEM that makes the key pair and opens the ciphertext.
 pub struct pqair_decapsulator(pub(crate) &'static dyn Decapsulator);
@@ -116,7 +117,7 @@ pub static pqair_ml_dsa_87_key_generator: pqair_key_generator =
     pqair_key_generator(&ml_dsa_87::SMALL_KEY_GENERATOR);
 /// ECDSA on P-256, for a fleet that has yet to leave it. It needs no scratch.
 #[unsafe(no_mangle)]
-pub static pqair_ecdsa_p256_verifier: pqair_verifier = pqair_verifier(&ecdsa_p256::VERIFIER);
+pub static pqair_ecdsa_p256_verifier: pqair_verifier = pqair_verifier(&EcdsaInEitherForm);
 /// The same, whose key is its scalar of 32 bytes.
 #[unsafe(no_mangle)]
 pub static pqair_ecdsa_p256_signer: pqair_signer = pqair_signer(&ecdsa_p256::SIGNER);

@@ -2,8 +2,8 @@
 
 use core::ffi::{c_int, c_void};
 
-use pqair_crypto::Error;
-use pqair_crypto::signature::Message;
+use pqair_crypto::signature::{Message, SignatureInfo, Verifier};
+use pqair_crypto::{Error, ecdsa_p256};
 
 use crate::algorithms::pqair_verifier;
 use crate::error::{Coded, PQAIR_ERROR_NULL, PQAIR_ERROR_OVERLAP};
@@ -47,8 +47,35 @@ impl Message for StreamedMessage<'_> {
     }
 }
 
+/// Also takes a signature in DER, as `pki sign` and OpenSSL write it. As a verifier of its own, it
+/// costs nothing to a program that names no ECDSA.
+pub(crate) struct EcdsaInEitherForm;
+
+impl Verifier for EcdsaInEitherForm {
+    fn info(&self) -> &SignatureInfo {
+        ecdsa_p256::VERIFIER.info()
+    }
+
+    fn scratch_words(&self) -> usize {
+        ecdsa_p256::VERIFIER.scratch_words()
+    }
+
+    fn verify(
+        &self,
+        public_key: &[u8],
+        context: &[u8],
+        message: &mut dyn Message,
+        signature: &[u8],
+        scratch: &mut [u32],
+    ) -> Result<(), Error> {
+        let unwrapped = pqair_pki::signature::bare(signature);
+        let signature = unwrapped.as_ref().map_or(signature, |it| it);
+        ecdsa_p256::VERIFIER.verify(public_key, context, message, signature, scratch)
+    }
+}
+
 /// Returns `PQAIR_OK` only if `signature` is the key's signature of the message. `context` is that
-/// of FIPS 204, and may be empty.
+/// of FIPS 204, and may be empty. ECDSA's signature may be r and s, or their DER.
 #[unsafe(no_mangle)]
 pub extern "C" fn pqair_verify(
     verifier: Option<&pqair_verifier>,

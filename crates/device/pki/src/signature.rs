@@ -34,6 +34,12 @@ pub fn sign(
     }
 }
 
+/// The r and s of a signature on P-256 that is in DER, as a verifier takes them.
+pub fn bare(der: &[u8]) -> Option<[u8; 64]> {
+    let mut r_and_s = [0; 64];
+    crate::public_key::unwrap_ecdsa::<32>(der, &mut r_and_s).ok().map(|()| r_and_s)
+}
+
 /// Puts r and s into an `ECDSA-Sig-Value` (RFC 3279, section 2.2.3). Every length fits one byte.
 fn wrap_ecdsa(r_and_s: &[u8; 64], out: &mut [u8]) -> usize {
     const SEQUENCE: u8 = 0x30;

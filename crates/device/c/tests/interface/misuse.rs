@@ -64,6 +64,30 @@ fn an_update_is_verified_in_pieces() {
     assert_eq!(output_of(&mut program("verify", &directory)), "passed\n");
 }
 
+#[test]
+#[ignore = "run by cargo xtask interop"]
+fn what_pki_sign_has_signed_is_verified() {
+    let (directory, update) = (directory("signed"), Seeded::new(1).bytes(100_000));
+    let verifier = program("signed", &directory);
+    for algorithm in
+        ["ml-dsa-44", "ml-dsa-65", "ml-dsa-87", "falcon-512", "falcon-1024", "ecdsa-p256"]
+    {
+        fs::write(directory.join("update"), &update).unwrap();
+        for line in [
+            &format!("key --algorithm {algorithm} --out updates.key"),
+            "export updates.key --part public-key --as raw --out key",
+            "sign update --key updates.key --out signature",
+        ] {
+            output_of(&mut pqair(&directory, &format!("pki {line} --force")));
+        }
+        let mut verify = Command::new(verifier.get_program());
+        verify.current_dir(&directory).arg(algorithm);
+        assert_eq!(output_of(&mut verify), "genuine\n", "{algorithm}");
+        fs::write(directory.join("update"), &update[1..]).unwrap();
+        assert_eq!(output_of(&mut verify), "forged\n", "{algorithm}");
+    }
+}
+
 /// Runs `edhoc.c`, and plays its secure element.
 fn edhoc(method: &str, algorithm: &str) {
     let directory = directory(&format!("edhoc-{method}"));
