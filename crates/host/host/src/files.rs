@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use pqair_pki::host::Bundle;
 use tempfile::NamedTempFile;
 use zeroize::Zeroizing;
@@ -40,6 +41,27 @@ pub fn read_bytes(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
             refuse(format!("it is over {} MiB", MOST_BYTES >> 20))
         }
         Ok(_) => Ok(bytes),
+    }
+}
+
+/// A secret's file without its byte-order mark, and in UTF-8 if that mark says UTF-16.
+pub fn decode(bytes: &[u8]) -> Zeroizing<Vec<u8>> {
+    let mut text = Zeroizing::new(Vec::with_capacity(2 * bytes.len()));
+    let mut reader =
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    reader.read_to_end(&mut text).expect("a slice can be read");
+    text
+}
+
+/// The first line of a secret's file, without its end.
+pub(crate) fn first_line(bytes: &[u8]) -> Zeroizing<Vec<u8>> {
+    decode(bytes).split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default().to_vec().into()
+}
+
+/// For a secret that is set, or that gets only one try. Windows's `echo` leaves such a space.
+pub(crate) fn warn_if_padded(line: &[u8], path: &Path) {
+    if line.trim_ascii() != line {
+        tracing::warn!("{}: the spaces around its first line count as part of it", path.display());
     }
 }
 
@@ -112,10 +134,28 @@ impl NewFile {
     }
 }
 
+/// Fails where [`write`] would, but writes nothing.
+pub fn check_writable(paths: &[&Path], force: bool) -> Result<()> {
+    let empty: Vec<_> = paths.iter().map(|it| NewFile::public(it.to_path_buf(), [])).collect();
+    stage_all(&empty, force).map(drop)
+}
+
 /// Writes every file, after making sure that each can be written. `force` replaces old ones.
 pub fn write(files: &[NewFile], force: bool) -> Result<()> {
+    for (file, staged) in files.iter().zip(stage_all(files, force)?) {
+        let path = &file.path;
+        let moved = if force { staged.persist(path) } else { staged.persist_noclobber(path) };
+        moved.map_err(|failed| file.failure(failed.error))?;
+    }
+    Ok(())
+}
+
+fn stage_all(files: &[NewFile], force: bool) -> Result<Vec<NamedTempFile>> {
     for NewFile { path, .. } in files {
         let why = match fs::symlink_metadata(path).map(|existing| existing.file_type()) {
+            _ if path.to_string_lossy().ends_with(std::path::is_separator) => {
+                "names a folder; give a file's name"
+            }
             Err(_) => continue,
             Ok(kind) if !kind.is_file() => "is not a plain file, so it is not replaced",
             Ok(_) if force => continue,
@@ -124,11 +164,5 @@ pub fn write(files: &[NewFile], force: bool) -> Result<()> {
         return Err(Error::refused(format!("{} {why}", path.display())));
     }
     let stage = |file: &NewFile| file.stage().map_err(|error| file.failure(error));
-    let staged = files.iter().map(stage).collect::<Result<Vec<_>>>()?;
-    for (file, staged) in files.iter().zip(staged) {
-        let path = &file.path;
-        let moved = if force { staged.persist(path) } else { staged.persist_noclobber(path) };
-        moved.map_err(|failed| file.failure(failed.error))?;
-    }
-    Ok(())
+    files.iter().map(stage).collect()
 }

@@ -65,9 +65,12 @@ impl Login {
         password: Option<&[u8]>,
         file: Option<&Path>,
     ) -> Result<Option<Self>> {
-        let stored = file.map(files::read_bytes).transpose()?;
-        let stored = stored.as_ref().and_then(|it| it.split(|byte| b"\r\n".contains(byte)).next());
-        let password = stored.or(password);
+        let read = |path| {
+            let line = files::read_bytes(path).map(|bytes| files::first_line(&bytes));
+            line.inspect(|line| files::warn_if_padded(line, path))
+        };
+        let stored = file.map(read).transpose()?;
+        let password = stored.as_ref().map(|line| &line[..]).or(password);
         let Some(user) = user else {
             return password.map_or(Ok(None), |_| Err(Error::refused("a password needs a user")));
         };
@@ -87,5 +90,20 @@ impl Login {
 impl fmt::Debug for Login {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Login").field("user", &self.user).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Login;
+
+    #[test]
+    fn a_password_is_the_same_however_its_file_was_saved() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for saved in [&b"ab\n"[..], b"\xef\xbb\xbfab\r\n", b"\xff\xfea\0b\0\r\0\n\0"] {
+            std::fs::write(&file, saved).unwrap();
+            let login = Login::read(Some("user"), None, Some(file.path())).unwrap().unwrap();
+            assert_eq!(login.password.unwrap()[..], *b"ab");
+        }
     }
 }

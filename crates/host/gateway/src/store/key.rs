@@ -20,9 +20,12 @@ const TAG_LEN: usize = 16;
 pub struct StateKey(Secret<32>);
 
 impl StateKey {
-    /// From 32 or more random bytes, or their text. A byte-order mark and the white space around
-    /// them do not count, since editors add those.
+    /// From 32 or more random bytes, or their text. The text's encoding and the white space around
+    /// it do not count, since editors and shells choose those.
     pub fn new(secret: &[u8]) -> Option<Self> {
+        // Raw bytes may begin with what looks like a byte-order mark.
+        let text = files::decode(secret);
+        let secret = if text.is_ascii() { &text } else { secret };
         let bare = secret.strip_prefix("\u{feff}".as_bytes()).unwrap_or(secret).trim_ascii();
         let mut key = Self(Secret::zeroed());
         // HKDF-Extract (RFC 5869, section 2.2).

@@ -109,6 +109,9 @@ fn secrets_open_only_under_their_key_and_label() {
     let opened =
         saved_on_windows.read(move |tx| Ok([b"row", b"raw"].map(|it| tx.unseal(it, &sealed))));
     assert_eq!(opened.wait().unwrap(), [Some(b"secret".to_vec().into()), None]);
+    let by_powershell = format!("\u{feff}{key}\r\n");
+    let by_powershell = Vec::from_iter(by_powershell.encode_utf16().flat_map(u16::to_le_bytes));
+    open(&path, Some(&by_powershell)).unwrap();
     assert!(open(&path, Some(&[7; 32])).unwrap_err().to_string().contains("another --state-key"));
     assert!(open(&path, None).unwrap_err().to_string().contains("give its --state-key"));
     assert!(StateKey::new(b"password\n").is_none());

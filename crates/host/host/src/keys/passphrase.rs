@@ -1,11 +1,10 @@
 //! Passphrases and PINs, from a file or the terminal. A process has one terminal, so it has one
 //! of these too.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use encoding_rs_io::DecodeReaderBytes;
 use zeroize::Zeroizing;
 
 use crate::error::{Error, Result, without_pin};
@@ -55,14 +54,12 @@ fn contents(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
 
 /// The first line of a file, without a byte-order mark or a line end.
 pub(super) fn in_file(path: &Path) -> Result<Passphrase> {
-    let bytes = contents(path)?;
-    let mut text = Zeroizing::new(Vec::with_capacity(2 * bytes.len()));
-    DecodeReaderBytes::new(&bytes[..]).read_to_end(&mut text).map_err(files::in_file(path))?;
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-    match text.split(|byte| b"\r\n".contains(byte)).next() {
-        Some(line @ [_, ..]) => Ok(line.to_vec().into()),
-        _ => Err(Error::in_file(path, "its first line, which is the passphrase, is empty")),
-    }
+    line_in(path).inspect(|line| files::warn_if_padded(line, path))
+}
+
+fn line_in(path: &Path) -> Result<Passphrase> {
+    let line = Some(files::first_line(&contents(path)?)).filter(|it| !it.trim_ascii().is_empty());
+    line.ok_or_else(|| Error::in_file(path, "its first line, which is the passphrase, is empty"))
 }
 
 /// Gives `opens` each passphrase that there is, until it accepts one for the key in `key`.
@@ -85,12 +82,17 @@ pub(super) fn try_each(key: &Path, mut opens: impl FnMut(&[u8]) -> Result<bool>)
     }
     if let Some(file) = file {
         // OpenSSL takes a byte-order mark and a carriage return for part of the passphrase.
-        let verbatim =
-            contents(&file)?.split(|&it| it == b'\n').next().unwrap_or_default().to_vec();
-        if attempt(in_file(&file)?)? || attempt(verbatim.into())? {
-            return Ok(());
+        let whole = contents(&file)?;
+        let verbatim = whole.split(|&it| it == b'\n').next().unwrap_or_default();
+        let line = line_in(&file)?;
+        let hint = str::from_utf8(&line).map_or("; that file is not in UTF-8", |_| "");
+        for form in [&line[..], line.trim_ascii(), verbatim] {
+            if attempt(form.to_vec().into())? {
+                return Ok(());
+            }
         }
-        return Err(Error::in_file(key, format!("the passphrase in {} is wrong", file.display())));
+        let why = format!("the passphrase in {} is wrong{hint}", file.display());
+        return Err(Error::in_file(key, why));
     }
     let nobody = || Error::in_file(key, "it is an encrypted key; give --passphrase-file");
     let mut prompt = format!("Passphrase for {}: ", without_pin(key));

@@ -2,9 +2,7 @@
 
 use std::fs;
 use std::os::unix::net::UnixDatagram;
-use std::time::Instant;
 
-use pqair_host::tls::Stream;
 use pqair_tls::mqtt::{Message, QoS, Reason, Version};
 
 use super::monitoring::monitored;
@@ -12,19 +10,6 @@ use super::support::*;
 use crate::support::{Workdir, assert_mentions};
 
 const COAP_HANDSHAKES: &str = "handshakes_total{kind=\"full\",protocol=\"coap\"}";
-
-fn echoes(stream: &mut Stream) -> bool {
-    let sent = stream.send(b"hello");
-    matches!(
-        sent.and_then(|()| stream.receive(&mut Vec::new(), Instant::now() + PATIENCE)),
-        Ok(true)
-    )
-}
-
-fn reload(gateway: &mut Gateway) {
-    gateway.process.signal("HUP");
-    gateway.process.expect("the settings are reloaded");
-}
 
 /// The command with which `name` sends a reading, under the context that it has kept.
 fn reading(gateway: &Gateway, name: &str) -> String {

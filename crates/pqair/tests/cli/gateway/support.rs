@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
+use std::time::Instant;
 
 use pqair_host::tls::{Remote, Stream};
 pub use pqair_mock::*;
@@ -54,6 +55,19 @@ pub fn revoke(dir: &Workdir, ca: &str, names: &[&str], file: &str) {
     let period = UnixTime::from_secs(1_700_000_000)..=UnixTime::from_secs(1_700_086_400);
     let list = identity(dir, ca).issue_crl(&serials, period, &mut SystemRandom).unwrap();
     std::fs::write(dir.path(file), list.to_pem()).unwrap();
+}
+
+pub fn echoes(stream: &mut Stream) -> bool {
+    let sent = stream.send(b"hello");
+    matches!(
+        sent.and_then(|()| stream.receive(&mut Vec::new(), Instant::now() + PATIENCE)),
+        Ok(true)
+    )
+}
+
+pub fn reload(gateway: &mut Gateway) {
+    gateway.process.signal("HUP");
+    gateway.process.expect("the settings are reloaded");
 }
 
 /// A process whose two outputs are read as one log. It is stopped when this is dropped.

@@ -11,7 +11,7 @@ use cryptoki::types::AuthPin;
 use pqair_testkit::{output_of, tools_folder};
 
 use super::openssl;
-use crate::gateway::support::{Gateway, Process};
+use crate::gateway::support::{Gateway, Process, reload};
 use crate::support::{Workdir, assert_mentions};
 
 /// Where kryoptic looks for its database. Only a process of its own can safely be given that.
@@ -85,13 +85,21 @@ fn a_token_holds_the_keys_of_the_ca_and_the_gateway() {
     );
 
     let line = format!(
-        "gateway --coap 127.0.0.1:0 --tls 127.0.0.1:0 --stop-after 300 --cert gateway.pem --ca ca.pem \
-         --key pkcs11:object=gateway?module-path={} --passphrase-file pin",
+        "gateway --coap 127.0.0.1:0 --tls 127.0.0.1:0 --stop-after 300 --cert gateway.pem \
+         --issuer ca.pem --ca-key pkcs11:object=ca --key pkcs11:object=gateway?module-path={} --passphrase-file pin",
         module().display()
     );
-    let gateway = Gateway::of(Process::start(with_token(dir.command(&line))));
+    let mut gateway = Gateway::of(Process::start(with_token(dir.command(&line))));
     for line in gateway.connects("--cert out/a.pem --key out/a.key --ca ca.pem") {
         assert_mentions(dir.run(&line).0, &["hello"]);
+    }
+    for (unit, url) in
+        [("a", format!("coap://{}", gateway.coap)), ("b", format!("mqtts://{}", gateway.tls))]
+    {
+        let held = format!("--cert out/{unit}.pem --key out/{unit}.key --ca ca.pem");
+        dir.run(&format!("enrol {url} {held} --out renewed-{unit}.pem"));
+        openssl(&dir, &format!("verify -x509_strict -CAfile ca.pem renewed-{unit}.pem"));
+        reload(&mut gateway);
     }
     drop(gateway);
 
