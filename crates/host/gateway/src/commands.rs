@@ -24,7 +24,7 @@ use crate::store::{self, Store, StoreError};
 /// How soon a gateway learns of a command that another has queued.
 const POLL: Duration = Duration::from_millis(200);
 
-/// What bounds a device's queue.
+/// What bounds the queues.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
@@ -34,11 +34,15 @@ pub struct Limits {
     pub lifetime: Duration,
     /// Bytes of its topic and payload together. The listener's responses must have room for that.
     pub len: usize,
+    /// Bytes of all devices' commands together, each with 256 for its row. Once they have so many,
+    /// a further one is refused.
+    pub space: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { per_device: 100, lifetime: Duration::from_secs(7 * 24 * 3600), len: 16_000 }
+        let lifetime = Duration::from_secs(7 * 24 * 3600);
+        Self { per_device: 100, lifetime, len: 16_000, space: 256 << 20 }
     }
 }
 
@@ -107,6 +111,7 @@ impl Commands {
             let news = self.0.store.read(move |tx| queue::newer_than(tx, newest)).await;
             for (identity, id, expires) in news.iter().flatten() {
                 newest = *id;
+                let Some(expires) = expires else { continue };
                 let mut waiting = lock(&self.0.waiting);
                 let all = waiting.as_mut().unwrap_or(&mut first);
                 let known = all.entry(identity.clone()).or_default();

@@ -18,6 +18,7 @@ use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll};
 
 pub use key::StateKey;
+pub(crate) use schema::command_weight;
 pub(crate) use takeovers::Takeovers;
 use tokio::sync::oneshot;
 pub(crate) use transaction::Epoch;

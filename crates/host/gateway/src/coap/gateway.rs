@@ -262,8 +262,8 @@ impl Gateway {
         let (peer, credential) = proved?;
         let peer = Arc::new(self.domains.name(peer, domain));
         if let Some((identity_index, key)) = identity_index.zip(next_key) {
-            self.resumptions.begin((peer.clone(), credential), identity_index, key, now);
-            self.resumptions.expire(&self.limits, now);
+            let (proved, terms) = ((peer.clone(), credential), (&self.limits, now));
+            self.resumptions.begin(proved, identity_index, key, terms);
         }
         Some(peer)
     }

@@ -25,6 +25,8 @@ pub struct Limits {
     pub session_idle: Duration,
     /// The most full handshakes that can still be resumed. The oldest gives way.
     pub resumptions: usize,
+    /// The most of those under one credential. Its oldest gives way.
+    pub resumptions_per_credential: usize,
     /// How long after a full handshake it can be resumed, however often that is done.
     pub resumption_time: Duration,
 }
@@ -41,6 +43,7 @@ impl Default for Limits {
             sessions_per_credential: 2048,
             session_idle: Duration::from_secs(24 * 3600),
             resumptions: 16_384,
+            resumptions_per_credential: 2048,
             resumption_time: Duration::from_secs(7 * 24 * 3600),
         }
     }

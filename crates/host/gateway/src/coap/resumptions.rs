@@ -1,6 +1,6 @@
 //! The keys with which devices may resume at a gateway that has no store, bounded in count and time.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use pqair_edhoc::edhoc::{
@@ -32,8 +32,8 @@ pub(super) struct Resumptions {
     chains: BTreeMap<u64, KeyChain>,
     serial: u64,
     by_kid: HashMap<Vec<u8>, Vec<KeyIndex>>,
-    /// Each credential once, by its fingerprint, with the number of its chains.
-    credentials: HashMap<[u8; 32], (Vec<u8>, usize)>,
+    /// Each credential once, by its fingerprint, with its chains.
+    credentials: HashMap<[u8; 32], (Vec<u8>, BTreeSet<u64>)>,
 }
 
 impl Resumptions {
@@ -47,17 +47,23 @@ impl Resumptions {
         (peer, credential): (Arc<Peer>, Vec<u8>),
         identity_index: usize,
         key: Box<Resumption>,
-        now: Instant,
+        (limits, now): (&Limits, Instant),
     ) {
         // Not every `Trust` reads the dates of its certificates.
         let own = Certificate::parse(&credential).map_or(UnixTime::NEVER, |it| it.not_after());
         let not_after = own.min(key.not_after());
-        self.credentials.entry(*peer.fingerprint()).or_insert((credential, 0)).1 += 1;
         self.serial += 1;
+        let known = self.credentials.entry(*peer.fingerprint());
+        let (_, chains) = known.or_insert((credential, BTreeSet::new()));
+        chains.insert(self.serial);
+        let surplus = chains.first().copied();
+        let surplus = surplus.filter(|_| chains.len() > limits.resumptions_per_credential);
         self.put(
             self.serial,
             KeyChain { peer, identity_index, began: now, not_after, keys: [Some(key), None] },
         );
+        surplus.into_iter().for_each(|serial| self.end(serial));
+        self.expire(limits, now);
     }
 
     /// The key that the dispatcher was given as this candidate.
@@ -78,12 +84,16 @@ impl Resumptions {
     pub(super) fn expire(&mut self, limits: &Limits, now: Instant) {
         while let Some((&serial, oldest)) = self.chains.first_key_value()
             && (self.len() > limits.resumptions || now - oldest.began >= limits.resumption_time)
-            && let Some(KeyChain { peer, .. }) = self.take(serial)
         {
-            match self.credentials.get_mut(peer.fingerprint()) {
-                Some((_, count @ 2..)) => *count -= 1,
-                _ => _ = self.credentials.remove(peer.fingerprint()),
-            }
+            self.end(serial);
+        }
+    }
+
+    fn end(&mut self, serial: u64) {
+        let Some(KeyChain { peer, .. }) = self.take(serial) else { return };
+        match self.credentials.get_mut(peer.fingerprint()) {
+            Some((_, chains)) if chains.len() > 1 => _ = chains.remove(&serial),
+            _ => _ = self.credentials.remove(peer.fingerprint()),
         }
     }
 

@@ -7,10 +7,12 @@ use pqair_edhoc::command::{Command, CommandId};
 use zeroize::Zeroizing;
 
 use super::Limits;
-use crate::store::{self, Row, StoreError, Transaction};
+use crate::store::{self, Row, StoreError, Transaction, command_weight};
 
 /// An entry of PostgreSQL's indexes has at most 2.7 kB.
 const MAX_IDENTITY_LEN: usize = 2048;
+/// Refusals that wait for the back end may take this share of the space on top of it.
+const REFUSALS_SHARE: u64 = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Status {
@@ -19,6 +21,7 @@ pub(super) enum Status {
     Expired = 2,
     QueueFull = 3,
     TooLarge = 4,
+    NoSpace = 5,
 }
 
 impl Status {
@@ -27,7 +30,7 @@ impl Status {
             Self::Queued => "queued",
             Self::Delivered => "delivered",
             Self::Expired => "expired",
-            Self::QueueFull | Self::TooLarge => "refused",
+            Self::QueueFull | Self::TooLarge | Self::NoSpace => "refused",
         }
     }
 
@@ -35,6 +38,7 @@ impl Status {
         match self {
             Self::QueueFull => Some("the device's queue is full"),
             Self::TooLarge => Some("it is too large"),
+            Self::NoSpace => Some("the queues of all devices together are full"),
             _ => None,
         }
     }
@@ -87,19 +91,29 @@ pub(super) fn push(
         &[&micros],
     )?;
     let id = id.map_or(micros, |row| row.int(0));
+    let used = tx.query_opt("SELECT used FROM pqair_command_space", &[])?;
+    let used = used.map_or(0, |row| row.int(0).max(0).cast_unsigned());
     let status = if topic.len() + payload.len() > limits.len {
         Status::TooLarge
+    } else if used >= limits.space {
+        Status::NoSpace
     } else if count(tx, identity)? >= limits.per_device {
         Status::QueueFull
     } else {
         Status::Queued
     };
+    if used >= limits.space.saturating_add(limits.space / REFUSALS_SHARE) {
+        return Ok(status);
+    }
     let kept = if status == Status::Queued { &payload[..] } else { &[] };
     let sealed = tx.seal(&label(id, identity, topic), kept)?;
     let lifetime = lifetime.unwrap_or(limits.lifetime).min(limits.lifetime).as_secs();
     let expires = store::now().saturating_add_unsigned(lifetime);
-    tx.execute(
-        "INSERT INTO pqair_commands VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+    let weight = tx.query_opt(
+        concat!(
+            "INSERT INTO pqair_commands VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING ",
+            command_weight!()
+        ),
         &[
             &id,
             identity,
@@ -108,10 +122,14 @@ pub(super) fn push(
             topic,
             correlation,
             &sealed,
-            &((topic.len() + payload.len()) as i64),
+            &((topic.len() + kept.len()) as i64),
         ],
     )?;
-    Ok(status)
+    take_space(tx, weight.map_or(0, |row| row.int(0))).map(|()| status)
+}
+
+fn take_space(tx: &mut Transaction<'_>, bytes: i64) -> Result<(), StoreError> {
+    tx.execute("UPDATE pqair_command_space SET used = used + $1", &[&bytes]).map(drop)
 }
 
 /// The device's oldest command past `after` as it goes on the wire, or nothing. One that has been tampered with
@@ -162,15 +180,17 @@ pub(super) fn refuse_over(
     tx.execute(sql, &[&identity, &len, &(Status::TooLarge as i64), &[0_u8; 0]])
 }
 
-/// Some of the commands that were queued after this one, in order: identity, ID and expiry.
+/// Some of the commands that came after this one, in order: identity, ID, and the expiry of one that
+/// is still queued.
 pub(super) fn newer_than(
     tx: &mut Transaction<'_>,
     id: i64,
-) -> Result<Vec<(String, i64, i64)>, StoreError> {
-    let sql =
-        "SELECT identity, id, expires FROM pqair_commands WHERE id > $1 ORDER BY id LIMIT 1000";
+) -> Result<Vec<(String, i64, Option<i64>)>, StoreError> {
+    let sql = "SELECT identity, id, expires, status FROM pqair_commands WHERE id > $1
+        ORDER BY id LIMIT 1000";
+    let expiry = |row: &Row| (row.int(3) == Status::Queued as i64).then(|| row.int(2));
     let rows = tx.query(sql, &[&id])?;
-    Ok(rows.iter().map(|row| (row.text(0).into(), row.int(1), row.int(2))).collect())
+    Ok(rows.iter().map(|row| (row.text(0).into(), row.int(1), expiry(row))).collect())
 }
 
 /// Notes by which protocol a device has connected.
@@ -210,7 +230,7 @@ pub(super) struct Settled {
 }
 
 pub(super) fn settled(tx: &mut Transaction<'_>, most: usize) -> Result<Vec<Settled>, StoreError> {
-    use Status::{Delivered, Expired, QueueFull, TooLarge};
+    use Status::{Delivered, Expired, NoSpace, QueueFull, TooLarge};
     let rows = tx.query(
         "SELECT id, identity, topic, status, correlation FROM pqair_commands WHERE status > 0
         ORDER BY status, expires, id LIMIT $1",
@@ -220,7 +240,7 @@ pub(super) fn settled(tx: &mut Transaction<'_>, most: usize) -> Result<Vec<Settl
         id: row.int(0),
         identity: row.text(1).into(),
         topic: row.text(2).into(),
-        status: ([Delivered, QueueFull, TooLarge].into_iter())
+        status: ([Delivered, QueueFull, TooLarge, NoSpace].into_iter())
             .find(|it| *it as i64 == row.int(3))
             .unwrap_or(Expired),
         correlation: row.bytes(4).to_vec(),
@@ -230,5 +250,6 @@ pub(super) fn settled(tx: &mut Transaction<'_>, most: usize) -> Result<Vec<Settl
 
 /// The back end has been told of it.
 pub(super) fn remove(tx: &mut Transaction<'_>, id: i64) -> Result<(), StoreError> {
-    tx.execute("DELETE FROM pqair_commands WHERE id = $1", &[&id]).map(drop)
+    let sql = concat!("DELETE FROM pqair_commands WHERE id = $1 RETURNING ", command_weight!());
+    tx.query_opt(sql, &[&id])?.map_or(Ok(()), |row| take_space(tx, -row.int(0)))
 }

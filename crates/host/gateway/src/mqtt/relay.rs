@@ -265,7 +265,9 @@ impl Relay {
         };
         // With its number, the broker would let the device use the response topic again.
         let keeps = |it: &Property<'_>| !(is_response && it.0 == PropertyId::TOPIC_ALIAS);
-        moved(namespace, &topic, message, keeps, |message| {
+        moved(namespace, &topic, message, keeps, |mut message| {
+            // Retained, it would outlast the one answer, or delete the back end's own message.
+            message.retain &= !is_response;
             append(&Packet::Publish(Publish { message, ..*publish }), version, to_broker)
         })
     }

@@ -5,13 +5,22 @@ use super::{StoreError, Transaction};
 const VERSION: i64 = 1;
 const KEY_CHECK: &[u8] = b"key check";
 
+/// What a row of `pqair_commands` counts against the space for all of them, until it is deleted.
+macro_rules! command_weight {
+    () => {
+        "256 + len + octet_length(identity) + octet_length(correlation)"
+    };
+}
+pub(crate) use command_weight;
+
 const TABLES: &[&str] = &[
     // This one keeps its form in every version.
     "CREATE TABLE pqair_schema (version BIGINT NOT NULL, key_check BYTEA NOT NULL)",
     "CREATE TABLE pqair_gateways (
         id BIGINT PRIMARY KEY, beat BIGINT NOT NULL, seen BIGINT NOT NULL, padding BYTEA NOT NULL)",
     "CREATE TABLE pqair_tickets (
-        id BYTEA PRIMARY KEY, issued_millis BIGINT NOT NULL, state BYTEA NOT NULL)",
+        id BYTEA PRIMARY KEY, issued_millis BIGINT NOT NULL, state BYTEA NOT NULL,
+        proved_millis BIGINT NOT NULL)",
     "CREATE INDEX pqair_tickets_by_age ON pqair_tickets (issued_millis)",
     // Devices' credentials and the issuers that they sent, each under its SHA-256.
     "CREATE TABLE pqair_credentials (digest BYTEA PRIMARY KEY, bytes BYTEA NOT NULL)",
@@ -37,12 +46,16 @@ const TABLES: &[&str] = &[
         earlier_kid BYTEA NOT NULL, earlier_secret BYTEA NOT NULL)",
     "CREATE INDEX pqair_resumptions_by_kid ON pqair_resumptions (kid)",
     "CREATE INDEX pqair_resumptions_by_earlier_kid ON pqair_resumptions (earlier_kid)",
+    "CREATE INDEX pqair_resumptions_by_credential ON pqair_resumptions (credential, began)",
     "CREATE TABLE pqair_commands (
         id BIGINT PRIMARY KEY, identity TEXT NOT NULL, status BIGINT NOT NULL,
         expires BIGINT NOT NULL, topic TEXT NOT NULL, correlation BYTEA NOT NULL,
         payload BYTEA NOT NULL, len BIGINT NOT NULL)",
     "CREATE INDEX pqair_commands_by_identity ON pqair_commands (identity, status, id)",
     "CREATE INDEX pqair_commands_by_status ON pqair_commands (status, expires)",
+    // One row, with the sum of the commands' weights.
+    "CREATE TABLE pqair_command_space (used BIGINT NOT NULL)",
+    "INSERT INTO pqair_command_space VALUES (0)",
     "CREATE TABLE pqair_command_ids (one BIGINT PRIMARY KEY, last BIGINT NOT NULL)",
     // Which gateway takes commands from the broker, until when in milliseconds, and as which client.
     "CREATE TABLE pqair_intakes (
@@ -63,6 +76,8 @@ const TABLES: &[&str] = &[
     "CREATE INDEX pqair_certificates_by_identity ON pqair_certificates (identity)",
     "CREATE INDEX pqair_certificates_by_serial ON pqair_certificates (serial)",
     "CREATE INDEX pqair_certificates_revoked ON pqair_certificates (reason) WHERE reason <> ''",
+    // The CAs whose devices a gateway renews or enrols, by their `CaId`, for `pki revoke` to look up.
+    "CREATE TABLE pqair_served_cas (id BYTEA PRIMARY KEY, trust_domain TEXT NOT NULL)",
     "CREATE TABLE pqair_admissions (identity TEXT PRIMARY KEY, ends BIGINT NOT NULL)",
     // One row, which changes whenever a device is shut out or let back.
     "CREATE TABLE pqair_admissions_version (id BIGINT PRIMARY KEY, version BIGINT NOT NULL)",
@@ -75,7 +90,12 @@ const SWEEPS: &[&str] = &[
     "DELETE FROM pqair_contexts WHERE not_after < $1 OR idle_until < $1",
     "DELETE FROM pqair_resumptions WHERE expires < $1",
     // A status that no broker has taken in 30 days.
-    "DELETE FROM pqair_commands WHERE status IN (0, 1, 2, 3, 4) AND expires < $1 - 2592000",
+    concat!(
+        "UPDATE pqair_command_space SET used = used - (SELECT COALESCE(SUM(",
+        command_weight!(),
+        "), 0) FROM pqair_commands WHERE status IN (0, 1, 2, 3, 4, 5) AND expires < $1 - 2592000)"
+    ),
+    "DELETE FROM pqair_commands WHERE status IN (0, 1, 2, 3, 4, 5) AND expires < $1 - 2592000",
     "DELETE FROM pqair_protocols WHERE seen < $1 - 31536000",
 ];
 
@@ -114,5 +134,6 @@ pub(super) fn check(tx: &mut Transaction<'_>) -> Result<bool, StoreError> {
 
 pub(super) fn sweep(tx: &mut Transaction<'_>) -> Result<(), StoreError> {
     tx.lock("sweep")?;
-    SWEEPS.iter().try_for_each(|sweep| tx.execute(sweep, &[&super::now()]).map(drop))
+    let now = super::now();
+    SWEEPS.iter().try_for_each(|sweep| tx.execute(sweep, &[&now]).map(drop))
 }

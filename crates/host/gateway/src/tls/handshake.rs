@@ -91,7 +91,7 @@ impl Shared {
         tls.receive_all(&{ bytes });
         let accept = move |tls: &CommonState, negotiated| {
             let identified = identify(&current.settings, tls, negotiated)?;
-            sessions.iter().for_each(|it| it.keep());
+            sessions.iter().for_each(|it| it.keep(identified.1.resumed));
             Ok(identified)
         };
         Ok(Transport::new(socket, Some(tls)).handshake(&self.workers, &turns, accept).await)

@@ -28,6 +28,8 @@ const MOST_UNWRITTEN: usize = 4096;
 /// and leaves the rest to the store's own batches.
 const PACE: Duration = Duration::from_millis(500);
 const BURST: u32 = 16;
+/// How long after a full handshake its tickets can follow one another (RFC 8446, section 4.6.1).
+const CHAIN_MILLIS: i64 = 7 * 86_400_000;
 
 /// A ticket's hash, so that the store alone does not tell which connection is whose.
 type Id = [u8; 32];
@@ -35,6 +37,8 @@ type Id = [u8; 32];
 /// A session as rustls encodes it, with its key and the device's chain.
 struct Session {
     issued_millis: i64,
+    /// When the device last proved its key, in a full handshake.
+    proved_millis: i64,
     state: Zeroizing<Vec<u8>>,
 }
 
@@ -110,7 +114,8 @@ impl Tickets {
         };
         self.write(held, move |tx| tx.execute("DELETE FROM pqair_tickets WHERE id = $1", &[&id]));
         let age_millis = now_millis().saturating_sub(session.issued_millis);
-        (age_millis / 1000 <= TICKET_LIFETIME_SECONDS.cast_signed()).then_some(session)
+        let is_proved = now_millis().saturating_sub(session.proved_millis) <= CHAIN_MILLIS;
+        (is_proved && age_millis / 1000 <= TICKET_LIFETIME_SECONDS.cast_signed()).then_some(session)
     }
 
     fn put(&self, id: Id, session: Arc<Session>, capacity: usize) {
@@ -126,10 +131,11 @@ impl Tickets {
         };
         let held = Held(self.unwritten.clone(), id, |all, id| _ = all.issued.remove(id));
         self.write(held, move |tx| {
-            let sealed = tx.seal(&label(&id, session.issued_millis), &session.state)?;
+            let Session { issued_millis, proved_millis, state } = &*session;
+            let sealed = tx.seal(&label(&id, [*issued_millis, *proved_millis]), state)?;
             tx.execute(
-                "INSERT INTO pqair_tickets VALUES ($1, $2, $3) ON CONFLICT (id) DO NOTHING",
-                &[&id, &session.issued_millis, &sealed],
+                "INSERT INTO pqair_tickets VALUES ($1, $2, $3, $4) ON CONFLICT (id) DO NOTHING",
+                &[&id, issued_millis, &sealed, proved_millis],
             )?;
             if trims { trim(tx, capacity) } else { Ok(0) }
         });
@@ -154,11 +160,11 @@ impl Tickets {
 }
 
 fn read(tx: &mut Transaction<'_>, id: &Id) -> Result<Option<Session>, StoreError> {
-    let row =
-        tx.query_opt("SELECT issued_millis, state FROM pqair_tickets WHERE id = $1", &[id])?;
-    Ok(row.and_then(|row| {
-        let state = tx.unseal(&label(id, row.int(0)), row.bytes(1))?;
-        Some(Session { issued_millis: row.int(0), state })
+    let sql = "SELECT issued_millis, proved_millis, state FROM pqair_tickets WHERE id = $1";
+    Ok(tx.query_opt(sql, &[id])?.and_then(|row| {
+        let dates @ [issued_millis, proved_millis] = [row.int(0), row.int(1)];
+        let state = tx.unseal(&label(id, dates), row.bytes(2))?;
+        Some(Session { issued_millis, proved_millis, state })
     }))
 }
 
@@ -170,9 +176,9 @@ fn trim(tx: &mut Transaction<'_>, capacity: usize) -> Result<u64, StoreError> {
     )
 }
 
-/// The seal covers the date too, so that a session cannot be made younger.
-fn label(id: &Id, issued_millis: i64) -> Vec<u8> {
-    [b"tls ticket", &id[..], &issued_millis.to_be_bytes()].concat()
+/// The seal covers the dates too, so that a session cannot be made younger.
+fn label(id: &Id, dates: [i64; 2]) -> Vec<u8> {
+    [b"tls ticket", &id[..], dates.map(i64::to_be_bytes).as_flattened()].concat()
 }
 
 fn id_of(ticket: &[u8]) -> Id {
@@ -199,8 +205,11 @@ pub(super) struct HandshakeSessions {
 
 impl HandshakeSessions {
     /// Keeps the new session, once its device has been accepted.
-    pub(super) fn keep(&self) {
-        if let Some((id, session)) = lock(&self.issued).take() {
+    pub(super) fn keep(&self, is_resumed: bool) {
+        if let Some((id, mut session)) = lock(&self.issued).take() {
+            if let Some((_, earlier)) = self.offered.as_ref().filter(|_| is_resumed) {
+                session.proved_millis = earlier.proved_millis;
+            }
             self.tickets.put(id, session.into(), self.capacity);
         }
     }
@@ -208,7 +217,8 @@ impl HandshakeSessions {
 
 impl StoresServerSessions for HandshakeSessions {
     fn put(&self, ticket: Vec<u8>, state: Vec<u8>) -> bool {
-        let session = Session { issued_millis: now_millis(), state: state.into() };
+        let now = now_millis();
+        let session = Session { issued_millis: now, proved_millis: now, state: state.into() };
         lock(&self.issued).replace((id_of(&ticket), session)).is_none()
     }
 

@@ -363,8 +363,13 @@ fn a_slow_step_goes_with_its_transfer() {
 
 #[test]
 fn a_full_handshake_can_be_resumed_within_its_limits_even_after_a_lost_answer() {
+    resumes_within(|limits| limits.resumptions = 1);
+    resumes_within(|limits| limits.resumptions_per_credential = 1);
+}
+
+fn resumes_within(limit: fn(&mut Limits)) {
     let fleet = Fleet::new(1, Reference::Thumbprint);
-    let mut bench = Bench::new(&fleet, |limits| limits.resumptions = 1);
+    let mut bench = Bench::new(&fleet, limit);
     bench.config = bench.config.with_methods(fleet::leak([&respond::SIGNATURES, &respond::PSK]));
     let mut port = 0;
     // Returns whether the device resumed, and its next key.

@@ -13,7 +13,7 @@ use pqair_edhoc::client::{self, Event, Observation, Request, SLOT_LEN};
 use pqair_edhoc::coap::{Code, Content, Message, Settings, option};
 use pqair_edhoc::command;
 use pqair_edhoc::edhoc::{Config, Reference, Resources};
-use pqair_gateway::coap::{Control, Peer, Server, bind};
+use pqair_gateway::coap::{self, Control, Gateway, Peer, Server, bind};
 use pqair_gateway::commands::{Commands, Limits};
 use pqair_gateway::store::{Location, StateKey, Store};
 use pqair_gateway::{Application, Reply, Runtime};
@@ -54,12 +54,13 @@ struct Site {
     fleet: Fleet,
     folder: tempfile::TempDir,
     back_end: Arc<BackEnd>,
+    limits: coap::Limits,
 }
 
 impl Site {
     fn new() -> Self {
         let (fleet, folder) = (Fleet::new(1, Reference::Value), tempfile::tempdir().unwrap());
-        Self { fleet, folder, back_end: Arc::default() }
+        Self { fleet, folder, back_end: Arc::default(), limits: coap::Limits::default() }
     }
 
     fn file(&self) -> PathBuf {
@@ -78,7 +79,8 @@ impl Site {
         let socket = bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
         let (address, responder) = (socket.local_addr().unwrap(), Arc::new(self.fleet.responder()));
         let application = commands.in_front_of(self.back_end.clone());
-        let server = Server::new(socket, fleet::gateway(Settings::DEFAULT), responder, application);
+        let gateway = Gateway::new(Settings::DEFAULT, self.limits, &mut SystemRandom).unwrap();
+        let server = Server::new(socket, Arc::new(gateway.into()), responder, application);
         let server = server.with_store(store.clone()).with_commands(&commands);
         let (control, mut runtime) = (server.control(), Runtime::new().unwrap());
         runtime.listen(server.run());

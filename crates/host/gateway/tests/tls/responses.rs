@@ -68,6 +68,17 @@ fn a_topic_alias_does_not_keep_the_way_out_open() {
 }
 
 #[test]
+fn an_answer_is_not_retained_outside_the_devices_topics() {
+    let broker = Broker::bind();
+    let gateway = Gateway::before(&broker, |_| ());
+    let mut pair = broker.pair(gateway.dial("a"), Version::V5);
+    for (topic, is_retained) in [(&*ask(&mut pair, "backend/answers"), false), ("own", true)] {
+        pair.0.send(&publish(Message { retain: true, ..Message::new(topic, b"") }));
+        assert_eq!(pair.1.publication().message.retain, is_retained);
+    }
+}
+
+#[test]
 fn an_alias_expires_and_the_oldest_of_too_many_is_forgotten() {
     let broker = Broker::bind();
     let hasty = Gateway::before(&broker, |it| it.limits.response_time = Duration::ZERO);

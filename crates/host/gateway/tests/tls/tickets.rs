@@ -96,6 +96,19 @@ fn a_stored_ticket_ends_with_its_day_and_with_the_trust_in_its_device() {
 }
 
 #[test]
+fn resuming_does_not_put_off_the_next_full_handshake() {
+    let folder = tempfile::tempdir().unwrap();
+    let fleet = Fleet::start(folder.path());
+    let device = fleet.device();
+    let visits = [0, 1, 0, 1].map(|at| {
+        let is_resumed = fleet.visit(at, &device).unwrap();
+        fleet.run("UPDATE pqair_tickets SET proved_millis = proved_millis - 4 * 86400000");
+        is_resumed
+    });
+    assert_eq!(visits, [false, true, false, true]);
+}
+
+#[test]
 fn the_oldest_tickets_make_room() {
     let folder = tempfile::tempdir().unwrap();
     let fleet = Fleet::start(folder.path());

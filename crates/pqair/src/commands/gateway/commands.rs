@@ -18,6 +18,9 @@ pub struct Flags {
     /// The most commands that wait for one device; 0 turns commands off
     #[arg(long, value_name = "COUNT", default_value_t = Limits::default().per_device)]
     max_commands: usize,
+    /// The most that all devices' commands together take of the store
+    #[arg(long, value_name = "MIB", default_value_t = (Limits::default().space >> 20) as u32, value_parser = clap::value_parser!(u32).range(1..))]
+    command_space: u32,
     /// How long a command waits, unless its message expires sooner
     #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().lifetime.as_secs() as u32, value_parser = clap::value_parser!(u32).range(1..))]
     command_expiry: u32,
@@ -28,6 +31,7 @@ impl Flags {
     pub fn commands(&self, store: &Store) -> Option<Commands> {
         let mut limits = Limits::default();
         limits.per_device = self.max_commands;
+        limits.space = u64::from(self.command_space) << 20;
         limits.lifetime = Duration::from_secs(self.command_expiry.into());
         (limits.per_device > 0).then(|| Commands::new(store.clone(), limits))
     }

@@ -1,9 +1,9 @@
 //! Commands from a back end at Mosquitto to EDHOC devices, and readings with their IDs.
 
-use pqair_testkit::{Postgres, Seeded, output_of};
+use pqair_testkit::{Postgres, Seeded, output_of, wait_for};
 
 use super::mosquitto::{Mosquitto, command};
-use super::support::{DEVICE, Gateway, Process, SERVER, workdir};
+use super::support::{DEVICE, Gateway, PATIENCE, Process, SERVER, workdir};
 use crate::coap::peers::aiocoap;
 use crate::support::{Workdir, assert_mentions};
 
@@ -97,6 +97,24 @@ fn commands_wait_in_postgres_where_nothing_secret_can_be_read() {
     let lengths =
         "SELECT length(keys) || ' ' || length(secret) FROM pqair_contexts, pqair_resumptions";
     assert_eq!(database.sql(lengths).trim(), "133 96");
+}
+
+#[test]
+#[ignore = "run by cargo xtask interop"]
+fn commands_for_many_names_fill_only_their_space_and_give_it_back() {
+    let dir = workdir("");
+    let mut back_end = BackEnd::start(&dir);
+    let _gateway = back_end.gateway(&format!("{SERVER} --command-space 1 --state store"));
+    let large = format!("-m 1 -D publish correlation-data {}", "x".repeat(60_000));
+    (0..18).for_each(|n| back_end.publish(&format!("{n}/commands/door"), &large));
+    back_end.command("a", "");
+    assert_mentions(back_end.watcher.expect("client/command-status"), &["together are full"]);
+
+    let store = rusqlite::Connection::open(dir.path("store")).unwrap();
+    store.busy_timeout(PATIENCE).unwrap();
+    store.execute_batch("UPDATE pqair_commands SET expires = expires - 8 * 86400").unwrap();
+    let used = || store.query_row("SELECT used FROM pqair_command_space", [], |row| row.get(0));
+    wait_for("the space", || (used() == Ok(0_i64)).then_some(()));
 }
 
 #[test]

@@ -213,6 +213,7 @@ impl Ended {
     ) -> Option<Unstored> {
         let Self { peer, provenance, not_after, keyed, used } = self;
         let Limits { session_idle: idle, resumptions, resumption_time, .. } = gateway.limits;
+        let per_credential = gateway.limits.resumptions_per_credential;
         let (channel, mut keys) = (gateway.channels.find(&id)?, Box::new(Secret::zeroed()));
         channel.export(&mut keys);
         channel.reserve(0..RESERVE);
@@ -231,6 +232,7 @@ impl Ended {
                 (Some(next), Some(used), _) => resumptions::advance(tx, used, next)?,
                 (Some(key), None, Some(own)) => {
                     let (key, expires) = ((key.clone(), own), contexts::after(resumption_time));
+                    resumptions::make_room(tx, &digests[0], per_credential)?;
                     resumptions::begin(tx, (&provenance, &digests), &key, not_after, expires)?;
                 }
                 _ => {}

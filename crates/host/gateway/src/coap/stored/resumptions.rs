@@ -42,6 +42,19 @@ fn label(provenance: &Provenance, chain: i64) -> Vec<u8> {
     provenance.label(&[&b"resumption"[..], &chain.to_le_bytes()].concat())
 }
 
+/// Makes room for one more of the `most` keys that a credential may have, so that one device cannot
+/// push out all others'.
+pub(super) fn make_room(
+    tx: &mut Transaction<'_>,
+    credential: &[u8; 32],
+    most: usize,
+) -> Result<(), StoreError> {
+    let sql = "DELETE FROM pqair_resumptions WHERE id IN (SELECT id FROM pqair_resumptions
+        WHERE credential = $1 ORDER BY began DESC LIMIT 9000000000000 OFFSET $2)";
+    let kept = i64::try_from(most.saturating_sub(1)).unwrap_or(i64::MAX);
+    tx.execute(sql, &[credential, &kept]).map(drop)
+}
+
 /// Stores the key that a full handshake has left.
 pub(super) fn begin(
     tx: &mut Transaction<'_>,

@@ -105,3 +105,14 @@ fn a_device_refuses_a_command_that_would_block_its_queue() {
     }
     assert_eq!(device.ask(&FETCH).map(|_| device.command().unwrap().1), Ok(vec![1; 51]));
 }
+
+#[test]
+fn all_queues_together_are_bounded_and_so_are_the_refusals() {
+    let (store, mut limits) = (Store::open(&Location::Memory, None).unwrap(), Limits::default());
+    limits.space = 20_000;
+    let (commands, runtime) = (Commands::new(store.clone(), limits), Runtime::new().unwrap());
+    let push = |n| runtime.block_on(commands.push(&format!("{n:04}"), "commands", &[0; 732]));
+    assert_eq!((0..100).filter(|n| push(*n).unwrap()).count(), 20);
+    let rows = store.read(|tx| tx.query("SELECT COUNT(*) FROM pqair_commands", &[]));
+    assert_eq!(rows.wait().unwrap()[0].int(0), 20 + 5);
+}

@@ -278,3 +278,17 @@ fn a_store_that_fails_gives_5_03_and_nothing_is_handed_on() {
     wait_for("the recovery", || gateway.store.health().ok());
     assert!(device.cost_of_a_reading() <= 400);
 }
+
+#[test]
+fn one_credential_has_only_its_share_of_the_resumption_keys() {
+    let mut site = Site { fleet: Fleet::new(2, Reference::Value), ..Site::new() };
+    site.limits.resumptions_per_credential = 2;
+    let gateway = site.gateway();
+    for turn in [1, 1, 0, 0, 0] {
+        site.device(&gateway);
+        site.fleet.devices.rotate_left(turn);
+    }
+    let sql = "SELECT COUNT(*) FROM pqair_resumptions GROUP BY identity ORDER BY identity";
+    let rows = gateway.store.read(move |tx| tx.query(sql, &[])).wait().unwrap();
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| row.int(0))), [2, 1]);
+}
