@@ -1113,12 +1113,13 @@ typedef struct pqair_enrolment_config {
   const struct pqair_signer *signer;
   // In their place, for new keys of a KEM.
   const struct pqair_decapsulator *decapsulator;
-  // For the root, and for any successor that the device is to follow.
+  // For the root, any CA between it and the device, and any successor that the device is to follow.
   const struct pqair_verifier *verifiers[3];
   // What the factory gave the device, in DER. It is stored if the storage holds no credential.
   struct pqair_bytes certificate;
   struct pqair_bytes secret_key;
-  // The same for the root that vouches for the gateway. A device that pins its gateway has none.
+  // The same for the root above the gateway's issuer, under which a new certificate is checked.
+  // Without one, the gateway is believed.
   struct pqair_bytes root;
   // Seconds since 1970 that have surely passed, such as the firmware's build time.
   uint64_t unix_time;
@@ -2204,7 +2205,7 @@ int pqair_tls_close(struct pqair_tls *tls);
 int pqair_tls_wipe(struct pqair_tls *tls);
 
 // Returns `PQAIR_OK` only if `signature` is the key's signature of the message. `context` is that
-// of FIPS 204, and may be empty.
+// of FIPS 204, and may be empty. ECDSA's signature may be r and s, or their DER.
 int pqair_verify(const struct pqair_verifier *verifier,
                  struct pqair_bytes public_key,
                  struct pqair_bytes context,

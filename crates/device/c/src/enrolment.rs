@@ -37,12 +37,13 @@ pub struct pqair_enrolment_config {
     signer: Option<&'static pqair_signer>,
     /// In their place, for new keys of a KEM.
     decapsulator: Option<&'static pqair_decapsulator>,
-    /// For the root, and for any successor that the device is to follow.
+    /// For the root, any CA between it and the device, and any successor that the device is to follow.
     verifiers: [Option<&'static pqair_verifier>; 3],
     /// What the factory gave the device, in DER. It is stored if the storage holds no credential.
     certificate: pqair_bytes,
     secret_key: pqair_bytes,
-    /// The same for the root that vouches for the gateway. A device that pins its gateway has none.
+    /// The same for the root above the gateway's issuer, under which a new certificate is checked.
+    /// Without one, the gateway is believed.
     root: pqair_bytes,
     /// Seconds since 1970 that have surely passed, such as the firmware's build time.
     unix_time: u64,

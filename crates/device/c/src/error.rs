@@ -162,7 +162,7 @@ impl Coded for pqair_enrol::Error {
             Self::NoIssuer => PQAIR_ERROR_NO_ISSUER,
             Self::BadAnswer => PQAIR_ERROR_MALFORMED,
             Self::WrongCertificate => PQAIR_ERROR_WRONG_CERTIFICATE,
-            Self::BadSuccessor(cause) => cause.code(),
+            Self::BadSuccessor(cause) | Self::NotUnderRoot(cause) => cause.code(),
             Self::NotASuccessor => PQAIR_ERROR_NOT_A_SUCCESSOR,
             Self::Storage(error) => error.code(),
             Self::Crypto(error) => error.code(),

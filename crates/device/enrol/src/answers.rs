@@ -14,7 +14,8 @@ impl Enrolment<'_> {
     /// Takes the answer to the last request. It must have come on a connection on which the gateway
     /// has proved who it is. After an error, [fall back](Self::fall_back).
     ///
-    /// `verifiers` are those of the root, and of any successor that the device is to follow.
+    /// `verifiers` are those of the root, of any CA between it and the device's certificate, and of
+    /// any successor that the device is to follow.
     pub fn read_answer(
         &mut self,
         storage: &mut dyn MappedStorage,
@@ -23,8 +24,7 @@ impl Enrolment<'_> {
         scratch: &mut [u32],
     ) -> Result<Next, Error> {
         match self.operation {
-            Operation::Enrol | Operation::Renew if code == Code::FORBIDDEN => {
-                // The gateway will never certify this key, so the next request has another.
+            Operation::Enrol | Operation::Renew if self.dooms_key(code) => {
                 self.keystore.remove(storage, Part::Key, Age::New)?;
                 Err(Error::Refused(code))
             }
@@ -33,12 +33,25 @@ impl Enrolment<'_> {
             Operation::Enrol | Operation::Renew => self.read_certificate(storage, body),
             Operation::Link => self.read_link(storage, body, verifiers, scratch),
             Operation::Successor => self.read_successor(storage, body, verifiers, scratch),
-            _ => self.read_status(storage, body),
+            Operation::Path => self.read_path(storage, body, verifiers, scratch),
+            _ => self.read_status(storage, body, verifiers, scratch),
         }
     }
 
+    /// Whether the next request needs another key. A 4.03 may be about the connection's credential,
+    /// which the use of the new one has spent. So a key that has a certificate goes only if it is revoked.
+    fn dooms_key(&self, code: Code) -> bool {
+        code == Code::CONFLICT || code == Code::FORBIDDEN && self.on_trial() & CREDENTIAL == 0
+    }
+
     #[inline(never)]
-    fn read_status(&mut self, storage: &mut dyn MappedStorage, body: &[u8]) -> Result<Next, Error> {
+    fn read_status(
+        &mut self,
+        storage: &mut dyn MappedStorage,
+        body: &[u8],
+        verifiers: &[&dyn Verifier],
+        scratch: &mut [u32],
+    ) -> Result<Next, Error> {
         let status = Status::parse(body).ok_or(Error::BadAnswer)?;
         self.date = status.date;
         if core::mem::take(&mut self.retries_trial) {
@@ -55,10 +68,11 @@ impl Enrolment<'_> {
         let is_due = status.must_renew || renewal_due(&parse(own.certificate)?) <= status.date;
         self.check_in.is_root_replaced = own.root_id().is_some_and(|root| status.replaces(root));
         self.check_in.only_enrols = status.only_enrols;
-        self.end_trials(storage)?;
+        self.end_trials(storage, verifiers, scratch)?;
 
         // The gateway says whether a certificate that has failed still stands, or gives another.
-        let wants = is_due || self.is_renewal_asked || self.on_trial() & CREDENTIAL != 0;
+        let has_failed = self.on_trial() & CREDENTIAL != 0 && self.age(CREDENTIAL) == Age::Kept;
+        let wants = is_due || self.is_renewal_asked || has_failed;
         if !status.issues && core::mem::take(&mut self.is_renewal_asked) {
             return Err(Error::NoIssuer);
         }
@@ -69,22 +83,6 @@ impl Enrolment<'_> {
             NewKey::Kem(_) => self.ask(Operation::Challenge),
             NewKey::Signing(..) => self.ask_for_certificate(),
         })
-    }
-
-    /// The gateway has answered, so what the connection rests on has worked.
-    fn end_trials(&mut self, storage: &mut dyn MappedStorage) -> Result<(), Error> {
-        if self.age(CREDENTIAL) == Age::New {
-            // The certificate then has no key, and so does not count.
-            self.keystore.remove(storage, Part::Key, Age::Kept)?;
-        }
-        if self.age(ROOT) == Age::New {
-            self.keystore.remove(storage, Part::Root, Age::Kept)?;
-        } else if self.on_trial() & ROOT != 0 && !self.check_in.is_root_replaced {
-            // The operator has withdrawn it.
-            self.keystore.remove(storage, Part::Root, Age::New)?;
-            self.set_aside &= !ROOT;
-        }
-        Ok(())
     }
 
     fn ask(&mut self, operation: Operation) -> Next {
@@ -100,9 +98,29 @@ impl Enrolment<'_> {
         if self.check_in.is_root_replaced { self.ask(Operation::Link) } else { self.done() }
     }
 
+    /// The path comes last, when it is shortest, and when its failure holds nothing else up.
     fn done(&mut self) -> Next {
+        if self.age(CREDENTIAL) == Age::New {
+            return self.ask(Operation::Path);
+        }
         self.finish();
         Next::Done
+    }
+
+    #[inline(never)]
+    fn read_path(
+        &mut self,
+        storage: &mut dyn MappedStorage,
+        body: &[u8],
+        verifiers: &[&dyn Verifier],
+        scratch: &mut [u32],
+    ) -> Result<Next, Error> {
+        let cas = certs_only::read(body).map_err(|_| Error::BadAnswer)?;
+        self.check_new_certificate(storage, cas, verifiers, scratch)
+            .map_err(Error::NotUnderRoot)?;
+        self.drop_old_credential(storage)?;
+        self.finish();
+        Ok(Next::Done)
     }
 
     /// Tries what has just been stored, and says so. Once a trial has failed, no other begins

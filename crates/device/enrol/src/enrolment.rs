@@ -63,7 +63,8 @@ pub(crate) struct CheckIn {
 ///
 /// A check-in asks for the date, renews if that is due, and then fetches the root's successor if
 /// there is one. Whatever is new is on trial: the old stays until the gateway has answered on a
-/// connection that rests on the new.
+/// connection that rests on the new. An old credential also stays until the root is seen to vouch for
+/// the new one, since the gateway's word is only as good as its key.
 ///
 /// Writing a request and reading an answer are both slow: they may run a public-key operation, and
 /// write to flash.
@@ -152,7 +153,7 @@ impl<'a> Enrolment<'a> {
         Ok(renewal_due(&parse(self.credentials(storage).certificate)?))
     }
 
-    /// Whether a new credential or root has yet to work.
+    /// Whether a new credential or root has yet to take the old one's place.
     pub fn is_on_trial(&self) -> bool {
         self.on_trial() != 0
     }

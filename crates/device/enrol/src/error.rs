@@ -35,6 +35,9 @@ pub enum Error {
     /// The new certificate is for another key or name, or has expired.
     #[error("the new certificate is not for our key and name, or has expired")]
     WrongCertificate,
+    /// The root does not vouch for the new certificate. That serves on, and its predecessor stays.
+    #[error("the new certificate is not under our root, so the old one is kept: {0}")]
+    NotUnderRoot(pqair_pki::Error),
     /// A certificate of the successor does not verify.
     #[error("the new root is refused: {0}")]
     BadSuccessor(pqair_pki::Error),
@@ -57,6 +60,7 @@ impl Error {
             | Self::NoIssuer
             | Self::BadAnswer
             | Self::WrongCertificate
+            | Self::NotUnderRoot(_)
             | Self::BadSuccessor(_)
             | Self::NotASuccessor => Blame::Peer,
             Self::Storage(pqair_storage::Error::Failed) => Blame::System,

@@ -24,7 +24,8 @@ pub struct Credentials<'a> {
     pub certificate: &'a [u8],
     /// That certificate's key, in the form that its signer or decapsulator takes.
     pub secret_key: &'a [u8],
-    /// The root that vouches for the gateway, in DER. It is empty if the device pins its gateway.
+    /// The root above the CA that issues to the device, in DER. It usually vouches for the gateway
+    /// too. If it is empty, the gateway is believed about a new certificate.
     pub root: &'a [u8],
 }
 

@@ -53,6 +53,7 @@ mod keystore;
 mod operation;
 mod requests;
 mod status;
+mod trial;
 
 pub use enrolment::{Enrolment, NewKey, Next, renewal_due};
 pub use error::Error;

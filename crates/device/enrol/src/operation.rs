@@ -12,6 +12,8 @@ pub enum Operation {
     Link,
     /// That successor.
     Successor,
+    /// The CAs between a certificate's issuer and a root.
+    Path,
     /// The certificates of the CA that issues.
     CaCertificates,
     /// A certificate in place of the factory's.
@@ -60,6 +62,7 @@ names! {
     Challenge "kem" FETCH;
     Link "link" FETCH;
     Successor "root" FETCH;
+    Path "path" FETCH;
     CaCertificates "crts" GET;
     Enrol "sen" POST;
     Renew "sren" POST;

@@ -43,6 +43,12 @@ impl Enrolment<'_> {
                 *out.first_chunk_mut().ok_or(Error::BufferTooSmall)? = root.0;
                 0..root.0.len()
             }
+            Operation::Path => {
+                let ends = self.ends_of_path(storage)?;
+                let ends = ends.as_flattened();
+                out.get_mut(..ends.len()).ok_or(Error::BufferTooSmall)?.copy_from_slice(ends);
+                0..ends.len()
+            }
             _ => 0..0,
         };
         Ok((self.operation, body))
