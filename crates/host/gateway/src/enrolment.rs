@@ -20,11 +20,14 @@ use pqair_pki::{CaId, UnixTime, certs_only};
 pub use refusal::Refusal;
 pub use settings::{Issuing, Settings};
 use tokio::sync::{Mutex, Semaphore};
+use tokio::time::timeout;
 
 use crate::store::{Store, StoreError};
 
 /// How often a gateway asks its store whether a device has been shut out or let back.
 pub const WATCH_PERIOD: Duration = Duration::from_millis(500);
+/// How long a reload waits for a store that neither answers nor fails.
+const RELOAD_PATIENCE: Duration = Duration::from_secs(5);
 /// How many threads may check requests and sign, so that handshakes keep theirs.
 const SIGNERS: usize = 2;
 
@@ -70,8 +73,8 @@ pub struct Enrolment(Arc<Shared>);
 struct Shared {
     store: Store,
     settings: RwLock<Arc<Settings>>,
-    /// The version of the admissions that the settings' domains have.
-    admissions_version: Mutex<i64>,
+    /// The last settings that the store has heard of, and the version of the admissions that they have.
+    heeded: Mutex<(Arc<Settings>, i64)>,
     /// From which each challenge follows, so that none has to be remembered.
     challenge_key: Secret<32>,
     signers: Semaphore,
@@ -89,30 +92,37 @@ impl Enrolment {
         let mut challenge_key = Secret::zeroed();
         let filled = SystemRandom.fill(challenge_key.expose_mut());
         filled.map_err(|error| StoreError::Unavailable(error.to_string()))?;
-        let version = records::heed(&store, &settings).await?;
+        let (version, settings) = (records::heed(&store, &settings).await?, Arc::new(settings));
         Ok(Self(Arc::new(Shared {
             store,
-            settings: RwLock::new(Arc::new(settings)),
-            admissions_version: Mutex::new(version),
+            settings: RwLock::new(settings.clone()),
+            heeded: Mutex::new((settings, version)),
             challenge_key,
             signers: Semaphore::new(SIGNERS),
         })))
     }
 
-    /// Notes in the store what the settings' lists revoke, and tells their domains who is shut out.
-    /// So call this before the listeners get those domains.
+    /// Takes new settings, notes in the store what their lists revoke, and tells their domains who is
+    /// shut out. So call this before the listeners get those domains.
+    ///
+    /// The settings hold even after an error. Their domains then have what the store last said, and
+    /// the next [`refresh`](Self::refresh) that succeeds does the rest.
     pub async fn reload(&self, settings: Settings) -> Result<(), StoreError> {
-        let mut version = self.0.admissions_version.lock().await;
-        *version = records::heed(&self.0.store, &settings).await?;
+        settings.domains.admissions().copy_from(self.settings().domains.admissions());
         *self.0.settings.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(settings);
-        Ok(())
+        let silent = |_| Err(StoreError::Unavailable("it has not answered in time".into()));
+        timeout(RELOAD_PATIENCE, self.refresh()).await.unwrap_or_else(silent)
     }
 
     /// Learns whom other gateways and the operator have shut out or let back.
     pub async fn refresh(&self) -> Result<(), StoreError> {
-        let mut version = self.0.admissions_version.lock().await;
-        *version =
-            records::copy_admissions(&self.0.store, Some(*version), &self.settings()).await?;
+        let mut heeded = self.0.heeded.lock().await;
+        let (store, settings) = (&self.0.store, self.settings());
+        let version = match Arc::ptr_eq(&heeded.0, &settings) {
+            true => records::copy_admissions(store, Some(heeded.1), &settings).await?,
+            false => records::heed(store, &settings).await?,
+        };
+        *heeded = (settings, version);
         Ok(())
     }
 
@@ -140,7 +150,7 @@ impl Enrolment {
             _ if settings.domains.admissions().is_shut_out(peer.identity()) => {
                 Err(Refusal::ShutOut)
             }
-            _ if settings.domains.admissions().is_revoked(peer.fingerprint()) => {
+            _ if settings.domains.admissions().is_revoked(peer, || peer.certificate()) => {
                 Err(Refusal::Revoked)
             }
             _ if peer.is_from_factory() => Err(Refusal::FromFactory),
@@ -205,6 +215,12 @@ impl Enrolment {
                     Format::Certificate,
                     std::slice::from_ref(one),
                 ))
+            }
+            Operation::Path => {
+                let (&[issuer, root], []) = body.as_chunks() else { return Err(Refusal::NoPath) };
+                let path = settings.domains.path(CaId(issuer), CaId(root));
+                let path = path.ok_or(Refusal::NoPath)?;
+                Ok(Answer::certificates(Code::CONTENT, Format::CertsOnly, &path))
             }
             Operation::CaCertificates => Ok(Answer::certificates(
                 Code::CONTENT,

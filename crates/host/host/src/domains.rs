@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pqair_pki::host::{CertificateBuf, TrustStore};
-use pqair_pki::{Certificate, UnixTime};
+use pqair_pki::{CaId, Certificate, MAX_PATH_LEN, UnixTime};
 
 use crate::admissions::Admissions;
 use crate::peer::Peer;
@@ -127,6 +127,32 @@ impl Domains {
         index.and_then(|index| self.names.get(index)).map_or("", String::as_str)
     }
 
+    /// The CAs from `issuer` up to `root`, without that. A root's link stands for its successor.
+    pub fn path(&self, issuer: CaId, root: CaId) -> Option<Vec<CertificateBuf>> {
+        let mut paths = vec![(issuer, Vec::new())];
+        for _ in 0..MAX_PATH_LEN {
+            if let Some((_, path)) = paths.iter().find(|(top, _)| *top == root) {
+                return Some(path.iter().copied().cloned().collect());
+            }
+            let mut longer: Vec<(CaId, Vec<&CertificateBuf>)> = Vec::new();
+            for (ca, _) in &self.cas {
+                let (own, above) = (CaId::of(&ca.view()), CaId::of_issuer(&ca.view()));
+                if let Some((_, path)) = paths.iter().find(|(top, _)| *top == own && own != above) {
+                    longer.push((above, [&path[..], &[ca]].concat()));
+                }
+            }
+            paths = longer;
+        }
+        None
+    }
+
+    /// The CAs whose devices the gateway renews or enrols, as `all` has them, and their domain's name.
+    pub fn served_by_issuer(&self, all: &[CertificateBuf]) -> Vec<(CaId, String)> {
+        let is_served = |ca: &Certificate<'_>| Some(self.home(self.of_ca(ca))) == self.issuing;
+        let served = all.iter().map(CertificateBuf::view).filter(is_served);
+        served.map(|ca| (CaId::of(&ca), self.name_of_ca(&ca).to_owned())).collect()
+    }
+
     /// The domain that gives its name to the devices of this one.
     fn home(&self, domain: u8) -> u8 {
         if domain == FACTORY { self.issuing.unwrap_or(FACTORY) } else { domain }
@@ -195,7 +221,7 @@ impl Domains {
                 peer if self.admissions.is_shut_out(peer.identity()) => {
                     Err(DomainError::ShutOut(peer.identity().into()))
                 }
-                peer if self.admissions.is_revoked(peer.fingerprint()) => {
+                peer if self.admissions.is_revoked(&peer, || Some(*leaf)) => {
                     Err(DomainError::Revoked(leaf.subject().to_string()))
                 }
                 // A reprieve is given before the domain is known.

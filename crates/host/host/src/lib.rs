@@ -4,7 +4,7 @@
 //! Messages call a setting by its flag on the command line. What is amiss but no reason to stop,
 //! such as an overdue revocation list, is a [`tracing`] warning.
 
-mod admissions;
+pub mod admissions;
 pub mod algorithms;
 pub mod authorities;
 pub mod ble;

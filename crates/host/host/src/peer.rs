@@ -126,7 +126,7 @@ fn hex(label: &str, bytes: &[u8]) -> String {
 }
 
 /// Only the `=` and `,` that give a subject its structure stay bare, so no value can imitate it.
-fn identity_of(subject: &str) -> String {
+pub(crate) fn identity_of(subject: &str) -> String {
     match &attributes(subject)[..] {
         [("CN", value)] if !value.is_empty() => escape(value.as_bytes()),
         all => {

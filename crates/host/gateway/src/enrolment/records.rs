@@ -1,23 +1,25 @@
 //! The certificates that gateways have issued, and the devices that are shut out or let back.
 
-use std::collections::HashSet;
+mod revocation;
+
 use std::sync::Arc;
 
 use pqair_crypto::Random;
 use pqair_crypto::hash::{SHA256_LEN, sha256};
 use pqair_host::Peer;
+use pqair_host::admissions::Lists;
 use pqair_host::pki::Issued;
 use pqair_pki::host::{CertificateBuf, Reason, Revocation, SystemRandom};
 use pqair_pki::{Certificate, UnixTime};
 
+pub(super) use self::revocation::heed;
+pub use self::revocation::{Revoked, revoke};
+use self::revocation::{is_from, shuts_out};
 use super::issuing::parties;
-use super::settings::SignedList;
 use super::{Refusal, Settings};
 use crate::store::{Row, Store, StoreError, Transaction, now};
 
 const DAY_SECS: i64 = 86_400;
-/// Rows of one transaction, so that devices' work gets its turn between them.
-const BATCH: usize = 256;
 
 /// The store has worked, whether or not the device is refused.
 type Verdict<T> = Result<Result<T, Refusal>, StoreError>;
@@ -156,17 +158,19 @@ pub(super) fn counts_as_use(peer: &Peer) -> bool {
 }
 
 /// The first use of a new certificate ends its device's admission. It also supersedes those that were
-/// never used, which a copy of the earlier key may have got.
+/// never used, which a copy of the earlier key may have got. One for the same key is the device's own.
 pub(super) fn note_use(tx: &mut Transaction<'_>, peer: &Peer) -> Result<(), StoreError> {
     let sql = "UPDATE pqair_certificates SET is_used = 1 WHERE fingerprint = $1 AND is_used = 0";
     if tx.execute(sql, &[peer.fingerprint()])? == 0 {
         return Ok(());
     }
     let sql = "UPDATE pqair_certificates SET revoked = $1, reason = $2
-               WHERE identity = $3 AND is_used = 0 AND reason = ''";
-    let superseded = tx.execute(sql, &[&now(), &Reason::Superseded.name(), &peer.identity()])?;
+               WHERE identity = $3 AND is_used = 0 AND reason = ''
+                   AND key_hash <> (SELECT key_hash FROM pqair_certificates WHERE fingerprint = $4)";
+    let (reason, identity) = (Reason::Superseded.name(), peer.identity());
+    let superseded = tx.execute(sql, &[&now(), &reason, &identity, peer.fingerprint()])?;
     let sql = "DELETE FROM pqair_admissions WHERE identity = $1";
-    if superseded + tx.execute(sql, &[&peer.identity()])? > 0 { announce(tx) } else { Ok(()) }
+    if superseded + tx.execute(sql, &[&identity])? > 0 { announce(tx) } else { Ok(()) }
 }
 
 /// Has every gateway read the admissions again. A count could repeat once a backup is restored.
@@ -191,131 +195,35 @@ pub(super) async fn copy_admissions(
         if known == Some(version) {
             return Ok((version, None));
         }
-        let sql =
-            "SELECT identity, shuts_out, fingerprint FROM pqair_certificates WHERE reason <> ''";
-        let rows = tx.query(sql, &[])?;
-        let shut_out = rows.iter().filter(|row| row.int(1) != 0).map(|row| row.text(0).to_owned());
-        let revoked = rows.iter().filter_map(|row| row.bytes(2).first_chunk().copied());
+        let sql = "SELECT identity, shuts_out, fingerprint, length(der) = 0, issuer, serial
+                   FROM pqair_certificates WHERE reason <> ''";
+        let mut lists = Lists::default();
+        for row in tx.query(sql, &[])? {
+            lists.shut_out.extend((row.int(1) != 0).then(|| row.text(0).to_owned()));
+            if row.int(3) == 0 {
+                lists.revoked.extend(row.bytes(2).first_chunk::<SHA256_LEN>());
+            } else {
+                let own = lists.revoked_serials.entry(row.text(0).into()).or_default();
+                own.push([4, 5].map(|column| row.bytes(column).to_vec()));
+            }
+        }
         let admitted = tx.query("SELECT identity, ends FROM pqair_admissions", &[])?;
-        let admitted = admitted.iter().map(|row| (row.text(0).to_owned(), time(row.int(1))));
-        Ok((version, Some((shut_out.collect(), admitted.collect(), revoked.collect()))))
+        lists.admitted.extend(admitted.iter().map(|row| (row.text(0).into(), time(row.int(1)))));
+        Ok((version, Some(lists)))
     });
     let (version, lists) = read.await?;
-    if let Some((shut_out, admitted, revoked)) = lists {
-        settings.domains.admissions().replace(shut_out, admitted, revoked);
+    if let Some(lists) = lists {
+        settings.domains.admissions().replace(lists);
     }
     Ok(version)
-}
-
-fn shuts_out(reason: Reason) -> bool {
-    !matches!(reason, Reason::Superseded | Reason::RemoveFromCrl)
-}
-
-/// Applies one entry of a list to a row of `fingerprint`, `identity` and `reason`. Gives the
-/// identity if that shuts it out. An entry that is known already changes nothing, so a device that
-/// has been let back stays so.
-fn mark(
-    tx: &mut Transaction<'_>,
-    row: &Row,
-    entry: &Revocation,
-) -> Result<Option<String>, StoreError> {
-    let (fingerprint, identity, before) = (&row.bytes(0), row.text(1), Reason::named(row.text(2)));
-    let is_held = before == Some(Reason::CertificateHold);
-    // An older list, as another gateway may have, must not make a reason lighter.
-    let is_settled = before.is_some_and(shuts_out) && !is_held;
-    let (revoked, reason) = match entry.reason {
-        _ if is_settled || before == Some(entry.reason) => return Ok(None),
-        Reason::RemoveFromCrl if !is_held => return Ok(None),
-        Reason::RemoveFromCrl => (0, ""),
-        reason => (secs(entry.time), reason.name()),
-    };
-    let sql = "UPDATE pqair_certificates SET revoked = $1, reason = $2, shuts_out = $3
-               WHERE fingerprint = $4";
-    tx.execute(sql, &[&revoked, &reason, &i64::from(shuts_out(entry.reason)), fingerprint])?;
-    if shuts_out(entry.reason) {
-        tx.execute("DELETE FROM pqair_admissions WHERE identity = $1", &[&identity])?;
-    }
-    announce(tx)?;
-    Ok(shuts_out(entry.reason).then(|| identity.to_owned()))
-}
-
-/// Applies entries of a CA with this name, in one domain or in any. Gives whom they shut out.
-fn revoke_in(
-    store: &Store,
-    (domain, issuer): (Option<String>, Vec<u8>),
-    entries: Vec<Revocation>,
-) -> crate::store::Pending<Vec<String>> {
-    store.write(move |tx| {
-        let mut shut_out = Vec::new();
-        for entry in &entries {
-            let sql = "SELECT fingerprint, identity, reason, trust_domain FROM pqair_certificates
-                       WHERE serial = $1 AND issuer = $2";
-            for row in tx.query(sql, &[&entry.serial_number, &issuer])? {
-                if domain.as_ref().is_none_or(|domain| domain == row.text(3)) {
-                    shut_out.extend(mark(tx, &row, entry)?);
-                }
-            }
-        }
-        Ok(shut_out)
-    })
-}
-
-/// Applies the settings' lists, and then does as [`copy_admissions`].
-pub(super) async fn heed(store: &Store, settings: &Settings) -> Result<i64, StoreError> {
-    for signed @ SignedList { list, domain, .. } in &settings.lists {
-        let ca = (Some(domain.clone()), list.view().issuer().der().to_vec());
-        let mut entries = lifted_holds(store, signed, &settings.lists).await?;
-        entries.extend(list.revocations());
-        for batch in entries.chunks(BATCH) {
-            for identity in revoke_in(store, ca.clone(), batch.to_vec()).await? {
-                tracing::warn!(
-                    identity,
-                    "{identity} is shut out, since a certificate of it is revoked"
-                );
-            }
-        }
-    }
-    copy_admissions(store, None, settings).await
-}
-
-/// The holds that a later list of their own CA no longer has, and no other list either.
-async fn lifted_holds(
-    store: &Store,
-    SignedList { list, ca, domain }: &SignedList,
-    all: &[SignedList],
-) -> Result<Vec<Revocation>, StoreError> {
-    let (domain, since) = (domain.clone(), list.view().this_update());
-    let held = store.read(move |tx| {
-        let sql = "SELECT der FROM pqair_certificates
-                   WHERE reason <> '' AND reason = $1 AND trust_domain = $2 AND revoked <= $3";
-        tx.query(sql, &[&Reason::CertificateHold.name(), &domain, &secs(since)])
-    });
-    let rows = held.await?;
-    let listed: HashSet<_> = all.iter().flat_map(|it| it.list.view().serial_numbers()).collect();
-    let held = rows.iter().flat_map(|row| Certificate::parse(row.bytes(0)));
-    let lifted =
-        held.filter(|it| it.claims_issuer(&ca.view()) && !listed.contains(it.serial_number()));
-    let reason = Reason::RemoveFromCrl;
-    Ok(lifted
-        .map(|it| Revocation { serial_number: it.serial_number().into(), time: since, reason })
-        .collect())
-}
-
-/// Applies changes to the list of `ca` at once, without waiting for a gateway to reload that. Gives
-/// the identities that they shut out. This blocks.
-pub fn revoke(
-    store: &Store,
-    ca: &Certificate<'_>,
-    changes: Vec<Revocation>,
-) -> Result<Vec<String>, StoreError> {
-    revoke_in(store, (None, ca.subject().der().to_vec()), changes).wait()
 }
 
 /// A certificate in the store.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Entry {
-    /// What it says, and whether it is revoked.
+    /// What it says, and whether it is revoked. Of one that only `pki revoke` has told of, most
+    /// fields are empty.
     pub issued: Issued,
     /// Its device.
     pub identity: String,
@@ -323,34 +231,30 @@ pub struct Entry {
     pub is_shut_out: bool,
 }
 
-const ENTRIES_AFTER: &str = "SELECT der, revoked, reason, identity, fingerprint,
+const ENTRIES_AFTER: &str = "SELECT der, serial, fingerprint, revoked, reason, identity,
         (SELECT MAX(shuts_out) FROM pqair_certificates WHERE identity = c.identity)
      FROM pqair_certificates c WHERE fingerprint > $1 ORDER BY fingerprint LIMIT 256";
 
-/// The certificate in a row of `der`, `revoked` and `reason`.
-fn issued(row: &Row) -> Option<Issued> {
-    let certificate = Certificate::parse(row.bytes(0)).ok()?;
-    let (serial_number, time) = (certificate.serial_number().to_vec(), time(row.int(1)));
-    let reason = Reason::named(row.text(2)).unwrap_or(Reason::RemoveFromCrl);
-    Some(Issued::of(&certificate).after(&Revocation { serial_number, time, reason }))
+/// The certificate in a row of `der`, `serial`, `fingerprint`, `revoked` and `reason`.
+fn issued(row: &Row) -> Issued {
+    let known = Certificate::parse(row.bytes(0)).map(|it| Issued::of(&it)).unwrap_or_default();
+    let (serial_number, time) = (row.bytes(1).to_vec(), time(row.int(3)));
+    let reason = Reason::named(row.text(4)).unwrap_or(Reason::RemoveFromCrl);
+    known.after(&Revocation { serial_number, time, reason })
 }
 
-/// The certificates of `ca` that gateways have issued or replaced, oldest first. This blocks.
+/// The certificates of `ca` that the store has, oldest first. This blocks.
 pub fn list(store: &Store, ca: &Certificate<'_>) -> Result<Vec<Entry>, StoreError> {
     let (mut all, mut after) = (Vec::new(), Arc::new(Vec::new()));
     loop {
         let start = after.clone();
         let rows = store.read(move |tx| tx.query(ENTRIES_AFTER, &[&*start])).wait()?;
         let Some(last) = rows.last() else { break };
-        after = Arc::new(last.bytes(4).to_vec());
-        let is_its =
-            |row: &&Row| Certificate::parse(row.bytes(0)).is_ok_and(|it| it.claims_issuer(ca));
-        all.extend(rows.iter().filter(is_its).filter_map(|row| {
-            Some(Entry {
-                issued: issued(row)?,
-                identity: row.text(3).into(),
-                is_shut_out: row.int(5) != 0,
-            })
+        after = Arc::new(last.bytes(2).to_vec());
+        all.extend(rows.iter().filter(|row| is_from(ca, row)).map(|row| Entry {
+            issued: issued(row),
+            identity: row.text(5).into(),
+            is_shut_out: row.int(6) != 0,
         }));
     }
     all.sort_by(|a, b| a.issued.not_before.cmp(&b.issued.not_before));
@@ -359,15 +263,10 @@ pub fn list(store: &Store, ca: &Certificate<'_>) -> Result<Vec<Entry>, StoreErro
 
 /// Every certificate that the store has of a device. This blocks.
 pub fn of_device(store: &Store, identity: &str) -> Result<Vec<Issued>, StoreError> {
-    let sql =
-        "SELECT der, revoked, reason FROM pqair_certificates WHERE identity = $1 ORDER BY issued";
+    let sql = "SELECT der, serial, fingerprint, revoked, reason FROM pqair_certificates
+               WHERE identity = $1 ORDER BY issued";
     let identity = identity.to_owned();
-    Ok(store
-        .read(move |tx| tx.query(sql, &[&identity]))
-        .wait()?
-        .iter()
-        .filter_map(issued)
-        .collect())
+    Ok(store.read(move |tx| tx.query(sql, &[&identity])).wait()?.iter().map(issued).collect())
 }
 
 /// Lets a device back: it is shut out no longer. Until `end`, or until it has used a new

@@ -34,6 +34,9 @@ pub enum Refusal {
     /// The gateway has no successor to that root.
     #[error("there is no successor to that root")]
     NoSuccessor,
+    /// The gateway has no CAs that lead from that issuer to that root.
+    #[error("the certificate's issuer is not under the device's root")]
+    NoPath,
     /// The path or the topic names no operation.
     #[error("there is no such operation")]
     NoOperation,
@@ -91,10 +94,14 @@ impl Refusal {
             Self::BadRequest(_) | Self::NoProof => forbidden("bad_request", ""),
             Self::Request(RequestFault::OtherName(_)) => forbidden("other_name", ""),
             Self::Request(RequestFault::CaRights) => forbidden("ca_rights", ""),
-            Self::Request(_) | Self::RevokedKey => forbidden("weaker_key", ""),
+            Self::Request(_) => forbidden("weaker_key", ""),
+            // The one status for which a device gives up a key that has a certificate.
+            Self::RevokedKey => (Code::CONFLICT, "weaker_key", ""),
             Self::ClassicalKey => forbidden("weaker_key", "; --allow-classical accepts it"),
             Self::NoIssuer => (Code::NOT_FOUND, "no_issuer", "; see --issuer"),
-            Self::NoSuccessor | Self::NoOperation => (Code::NOT_FOUND, "bad_request", ""),
+            Self::NoSuccessor | Self::NoPath | Self::NoOperation => {
+                (Code::NOT_FOUND, "bad_request", "")
+            }
             Self::Method(_) => (Code::METHOD_NOT_ALLOWED, "bad_request", ""),
             Self::Format(code) => (*code, "bad_request", ""),
             Self::TooMany(_) => {

@@ -5,6 +5,7 @@ use pqair_host::Domains;
 use pqair_host::authorities::Successor;
 use pqair_host::devices::Devices;
 use pqair_host::pki::Issuer;
+use pqair_pki::CaId;
 use pqair_pki::host::{CertificateBuf, CrlBuf};
 
 /// How a gateway issues certificates.
@@ -43,6 +44,8 @@ pub struct Settings {
     pub(super) domains: Domains,
     pub(super) allows_classical: bool,
     pub(super) lists: Vec<SignedList>,
+    /// The CAs whose devices the issuer serves, each with the name of their trust domain.
+    pub(super) served: Vec<(CaId, String)>,
 }
 
 /// A revocation list whose signature holds.
@@ -72,7 +75,18 @@ impl Settings {
             }
         }
         let allows_classical = store.allows_classical();
-        Self { issuing: None, successors: Vec::new(), domains, allows_classical, lists }
+        let served = domains.served_by_issuer(store.anchors());
+        Self { issuing: None, successors: Vec::new(), domains, allows_classical, lists, served }
+    }
+
+    /// Whether the issuer is under the root that this successor replaces, and not under the successor.
+    /// A device that followed it could then not check its next certificate.
+    pub fn leaves_issuer_behind(&self, Successor { link, root }: &Successor) -> bool {
+        self.issuing.as_ref().is_some_and(|issuing| {
+            let issuer = CaId::of(&issuing.issuer.identity().certificate());
+            let is_under = |root| self.domains.path(issuer, root).is_some();
+            is_under(CaId::of_issuer(&link.view())) && !is_under(CaId::of(&root.view()))
+        })
     }
 
     /// An upper bound on the bytes of an answer.
@@ -81,7 +95,10 @@ impl Settings {
         const LEAF_LEN: usize = 8 << 10;
         let issued = self.issuing.iter().map(|it| {
             let identity = it.issuer.identity();
-            let chain_len: usize = identity.chain().iter().map(|ca| ca.der().len()).sum();
+            let issuer = CaId::of(&identity.certificate());
+            let paths = self.served.iter().flat_map(|(root, _)| self.domains.path(issuer, *root));
+            let len = |chain: &[CertificateBuf]| chain.iter().map(|ca| ca.der().len()).sum();
+            let chain_len = paths.map(|it| len(&it)).fold(len(identity.chain()), usize::max);
             chain_len.max(identity.key().algorithm().signer.info().signature_len + LEAF_LEN)
         });
         let rolled =

@@ -4,4 +4,5 @@ mod device;
 mod refusals;
 mod revocation;
 mod roots;
+mod trials;
 mod world;

@@ -7,7 +7,8 @@ use pqair_crypto::signature::SignatureId::Ed25519;
 use pqair_enrol::Operation::{Enrol, Status};
 use pqair_gateway::enrolment::{Refusal, records};
 use pqair_gateway::store::{Location, StateKey, Store};
-use pqair_pki::host::Reason;
+use pqair_host::pki::Issued;
+use pqair_pki::host::{Reason, Revocation};
 use pqair_testkit::{Postgres, assert_mentions};
 
 use crate::world::{ED25519, Failure, World, days_ago, key, leaf, request};
@@ -44,6 +45,27 @@ fn shuts_out_until_admitted(mut world: World) {
 
     world.revoke(&second, Reason::CessationOfOperation);
     assert!(world.connect(&third).is_err());
+
+    // No gateway has seen this one, and no list has it.
+    let unseen = leaf(&world.roots[0], "lamp", Ed25519, pqair_pki::UnixTime::NEVER);
+    let revoke = |world: &World, reason| {
+        let (serial_number, time) = (unseen.view().serial_number().into(), days_ago(0));
+        let issued = Issued { holder: Some("lamp".into()), ..Issued::default() };
+        let changed = [issued.after(&Revocation { serial_number, time, reason })];
+        let revoked = records::revoke(&world.store, world.roots[0].chain(), &changed).unwrap();
+        world.runtime.block_on(world.gateway().refresh()).unwrap();
+        revoked.shut_out
+    };
+    let factory = world.factory_certificate("lamp");
+    assert_eq!(revoke(&world, Reason::CertificateHold), ["lamp"]);
+    assert_mentions(world.connect(factory.der()).unwrap_err(), &["lamp is shut out"]);
+    // The gateway's list is a later one, and lacks the hold.
+    world.restart();
+    assert!(world.connect(factory.der()).is_ok() && world.connect(unseen.der()).is_ok());
+    assert_eq!(revoke(&world, Reason::KeyCompromise), ["lamp"]);
+    world.admit("lamp");
+    assert_mentions(world.connect(unseen.der()).unwrap_err(), &["it has been revoked"]);
+    world.renew(factory.der()).unwrap();
 }
 
 #[test]

@@ -40,7 +40,7 @@ pub fn days_ago(days: u64) -> UnixTime {
     UnixTime::from_secs(UnixTime::now().as_secs() - days * 86_400)
 }
 
-fn root(name: &str) -> Identity {
+pub fn root(name: &str) -> Identity {
     let template = Template::ca(days_ago(1000)..=UnixTime::NEVER).with_subject(name).unwrap();
     Identity::self_signed(&template, key(SignatureId::Ed25519), &mut SystemRandom).unwrap()
 }
@@ -67,7 +67,9 @@ pub struct World {
     pub factory: Identity,
     /// The first root, and each successor. The last one issues.
     pub roots: Vec<Identity>,
-    /// How many of those the gateway has a certificate under.
+    /// The CAs between the last root and the devices, from the issuer up.
+    pub intermediates: Vec<Identity>,
+    /// How many roots the gateway has a certificate under.
     pub serves_under: usize,
     pub lifetime: Duration,
     pub grace: Duration,
@@ -87,6 +89,7 @@ impl World {
             folder: TempDir::new().unwrap(),
             factory: root("factory"),
             roots: vec![root("root")],
+            intermediates: Vec::new(),
             serves_under: usize::MAX,
             lifetime: Duration::from_hours(24 * 365),
             grace: Duration::ZERO,
@@ -111,6 +114,13 @@ impl World {
         let cas: Vec<_> =
             named.map(|(at, root)| self.write(&format!("root-{at}.pem"), root)).collect();
         let (path, list) = (cas.last().unwrap(), [self.folder.path().join("list.crl")]);
+        let issuing = self.intermediates.first().map(|lowest| {
+            let path = self.folder.path().join("issuer.pem");
+            let chain: String =
+                self.intermediates.iter().map(|it| it.chain()[0].to_pem()).collect();
+            fs::write(&path, chain + &lowest.key().to_pem()).map(|()| path).unwrap()
+        });
+        let path = issuing.as_ref().unwrap_or(path);
         let issuer = Issuer::read(path, None).unwrap();
         let period = dates::validity(Some(UnixTime::now()), 1);
         let crl = self.roots[0].extend_crl(None, &self.revoked, period, &mut SystemRandom);
@@ -143,6 +153,16 @@ impl World {
         let path = self.folder.path().join(format!("root-{}.link.pem", self.roots.len()));
         fs::write(path, link.to_pem()).unwrap();
         self.roots.push(new);
+        self.restart();
+    }
+
+    /// Puts another CA below the issuer, which then issues.
+    pub fn delegate(&mut self) {
+        let (name, key) = (format!("CA {}", self.intermediates.len()), key(SignatureId::Ed25519));
+        let template = Template::ca(days_ago(1)..=UnixTime::NEVER).with_subject(&name).unwrap();
+        let above = self.intermediates.first().or(self.roots.last()).unwrap();
+        let ca = above.issue(&template, key.public_key(), &mut SystemRandom).unwrap();
+        self.intermediates.insert(0, Identity::new(&[ca], key).unwrap());
         self.restart();
     }
 

@@ -33,6 +33,10 @@ pub struct Issued {
     pub revoked_at: Option<String>,
     /// The [name](Reason::name) of the reason.
     pub reason: Option<String>,
+    /// Its device's [identity](crate::Peer::identity) in the unnamed trust domain. Only
+    /// [`find_targets`](super::find_targets) gives it, where it can tell.
+    #[serde(skip)]
+    pub holder: Option<String>,
 }
 
 /// Where a certificate stands.

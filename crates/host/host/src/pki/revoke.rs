@@ -9,6 +9,7 @@ use pqair_pki::host::{Bundle, CrlBuf, HostError, Reason, Revocation, SystemRando
 use super::{Issued, Issuer, Record, dates};
 use crate::error::{Error, Result};
 use crate::files::{self, NewFile, in_file};
+use crate::peer::{Peer, identity_of};
 
 /// The certificates that a user means by `typed`: those in a file, or else the one among `known`
 /// with that serial number, or else all with that common name. A serial number that is not among
@@ -32,16 +33,24 @@ pub fn find_targets(
                 "{text} is one certificate's serial number and another's name; give the file"
             )))
         }
-        (found, ..) | (_, found, _) if !found.is_empty() => Ok(found),
+        (found, ..) | (_, found, _) if !found.is_empty() => {
+            Ok(found.into_iter().map(with_holder).collect())
+        }
         (.., Some(serial)) if force || known.iter().all(|it| it.subject.is_empty()) => {
             Ok(vec![Issued { serial, ..Issued::default() }])
         }
         (.., serial) => Err(Error::refused(format!(
             "{text} is no file, and no serial number or common name in {}{}",
             record.path().display(),
-            serial.map_or("", |_| "; --force revokes that serial number all the same")
+            serial.map_or("", |_| "; if another CA issued it, give that as --ca, and otherwise --force revokes it as a serial number")
         ))),
     }
+}
+
+/// Without a common name, an identity has parts that only the certificate itself can give.
+fn with_holder(issued: Issued) -> Issued {
+    let is_named = issued.common_name.as_ref().is_some_and(|name| !name.is_empty());
+    Issued { holder: is_named.then(|| identity_of(&issued.subject)), ..issued }
 }
 
 fn in_certificate_file(path: &Path, record: &Record<'_>) -> Result<Vec<Issued>> {
@@ -55,7 +64,11 @@ fn in_certificate_file(path: &Path, record: &Record<'_>) -> Result<Vec<Issued>> 
             let issuer = leaf.issuer();
             Err(format!("{subject:?} was issued by {issuer:?}, and not with the key of this CA"))
         }
-        _ => Ok(Issued::of(leaf)),
+        _ if leaf.is_ca() => Ok(Issued::of(leaf)),
+        _ => {
+            let holder = Some(Peer::new(leaf.der(), None, None).identity().to_owned());
+            Ok(Issued { holder, ..Issued::of(leaf) })
+        }
     });
     targets.collect::<Result<_, _>>().map_err(in_file(path))
 }

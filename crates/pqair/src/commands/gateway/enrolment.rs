@@ -93,13 +93,22 @@ impl Flags {
             own_cas.contains(&new)
         });
         let mut settings = Settings::new(devices);
-        settings.successors = successors;
         settings.issuing = issuer.map(|issuer| {
             let mut issuing = Issuing::new(issuer);
             issuing.lifetime = Duration::from_secs_f64(self.issue_days * DAY_SECS);
             issuing.per_day = self.max_enrolments;
             issuing
         });
+        successors.retain(|successor| {
+            let (is_early, root) =
+                (settings.leaves_issuer_behind(successor), successor.root.view());
+            if is_early {
+                let name = root.subject();
+                tracing::warn!("devices get the successor of {name:?} once --issuer is under it");
+            }
+            !is_early
+        });
+        settings.successors = successors;
         settings
     }
 }

@@ -176,10 +176,14 @@ impl Service {
         }
     }
 
-    /// What can fail comes first.
+    /// It does not need the store, so that a new list cuts a device off during an outage too.
     async fn apply(&self, settings: Settings) -> Outcome {
         // First, since it tells the new trust who is shut out.
-        self.enrolment.reload(settings.enrolment).await?;
+        if let Err(error) = self.enrolment.reload(settings.enrolment).await {
+            tracing::warn!(
+                "{error}; until it is back, a new list refuses only the certificates on it"
+            );
+        }
         if let Some((server, new)) = self.tls_server.as_ref().zip(settings.tls) {
             server.reload(with_store(new, &self.store)).map_err(Failure::failed)?;
         }

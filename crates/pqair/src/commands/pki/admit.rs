@@ -44,7 +44,7 @@ impl Args {
             }
             if found.is_empty() && !self.force {
                 let why =
-                    "has had no certificate from a gateway; if that is its identity, add --force";
+                    "has no certificate in a gateway's store; if that is its identity, add --force";
                 return Err(Failure::refused(format!("{} {why}", plain(typed))));
             } else if found.is_empty() {
                 found.extend(all.iter().map(|store| (store, typed.trim().to_owned(), Vec::new())));
@@ -57,7 +57,8 @@ impl Args {
             note(format!(
                 "{identity} is let back, and may enrol with a spent or expired credential until {end}"
             ));
-            for one in known.iter().filter(|it| it.status(UnixTime::now(), 0) == Status::Current) {
+            let dated = known.iter().filter(|it| !it.not_before.is_empty());
+            for one in dated.filter(|it| it.status(UnixTime::now(), 0) == Status::Current) {
                 let (serial, start) = (&one.serial, &one.not_before);
                 note(format!(
                     "its certificate {serial} of {start} is accepted; revoke it if it is in doubt"

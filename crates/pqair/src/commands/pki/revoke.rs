@@ -3,9 +3,9 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use pqair_gateway::enrolment::records;
+use pqair_gateway::store::Store;
 use pqair_host::pki::{self, Issued};
-use pqair_pki::UnixTime;
-use pqair_pki::host::{Reason, Revocation};
+use pqair_pki::host::{CertificateBuf, Reason};
 
 use super::CaFlags;
 use super::stores::{self, StoreFlags};
@@ -61,39 +61,46 @@ impl Args {
         let record = self.ca.record(&issuer);
         let (mut known, mut targets) = (record.read()?, Vec::new());
         let (stores, ca) = (self.stores.open()?, issuer.identity().certificate());
-        let stored = stores::merge(&stores, &ca, &mut known)?;
+        stores::merge(&stores, &ca, &mut known)?;
         for typed in self.certificates.iter().chain(&self.serial) {
             targets.extend(pki::find_targets(typed, &record, &known, self.force)?);
         }
         let revoked = pki::revoke(&issuer, &record, &self.crl, targets, self.reason, self.days)?;
         revoked.iter().for_each(|it| note(describe(it)));
         note(format!("wrote {}, which is due again in {} days", self.crl.display(), self.days));
-        let (changes, mut shut_out) =
-            (Vec::from_iter(revoked.iter().filter_map(change)), BTreeSet::new());
-        for store in &stores {
-            shut_out.extend(records::revoke(store, &ca, changes.clone())?);
-        }
-        for identity in &shut_out {
-            note(format!("{identity} is shut out, until `pqair pki admit` lets it back"));
-        }
-        let is_stored = |it: &Issued| stored.iter().any(|entry| entry.issued.serial == it.serial);
-        let unknown = revoked.iter().filter(|it| !stores.is_empty() && !is_stored(it));
-        for Issued { serial, .. } in unknown.filter(|it| it.reason.is_some()) {
-            note(format!(
-                "no gateway has issued or renewed {serial}, so the list alone refuses it, and its device's other credentials still work"
-            ));
-        }
-        if revoked.iter().any(is_stored) {
-            stores::let_gateways_notice();
-        }
-        Ok(())
+        tell_gateways(&stores, issuer.identity().chain(), &revoked)
     }
 }
 
-/// What has become of a certificate, as a list's entry.
-fn change(issued: &Issued) -> Option<Revocation> {
-    let (serial_number, reason) = (hex::decode(&issued.serial).ok()?, Reason::RemoveFromCrl);
-    issued.revocation().or(Some(Revocation { serial_number, time: UnixTime::now(), reason }))
+/// Has the stores shut the devices out, and says of which that could not be done.
+fn tell_gateways(stores: &[Store], chain: &[CertificateBuf], changed: &[Issued]) -> Outcome {
+    let (mut is_served, mut recorded, mut shut_out) = (false, BTreeSet::new(), BTreeSet::new());
+    for store in stores {
+        let revoked = records::revoke(store, chain, changed)?;
+        is_served |= revoked.serves_ca;
+        recorded.extend(revoked.recorded);
+        shut_out.extend(revoked.shut_out);
+    }
+    for identity in &shut_out {
+        note(format!("{identity} is shut out, until `pqair pki admit` lets it back"));
+    }
+    let is_grave = |it: &&Issued| it.revocation().is_some_and(|it| it.reason != Reason::Superseded);
+    let mut missed = changed.iter().filter(is_grave).filter(|it| !recorded.contains(&it.serial));
+    if is_served {
+        for Issued { serial, .. } in missed {
+            note(format!(
+                "{serial} names no known device, so the list alone refuses it; to shut a device out, give its certificate's file"
+            ));
+        }
+    } else if missed.next().is_some() {
+        note(
+            "give each gateway the list as --crl, and reload it. If one has --issuer, run this again with its --state, to shut the device out at once",
+        );
+    }
+    if !recorded.is_empty() {
+        stores::let_gateways_notice();
+    }
+    Ok(())
 }
 
 fn describe(Issued { serial, subject, reason, .. }: &Issued) -> String {

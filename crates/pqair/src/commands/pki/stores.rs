@@ -61,7 +61,9 @@ pub fn merge(stores: &[Store], ca: &Certificate<'_>, all: &mut Vec<Issued>) -> O
     for store in stores {
         entries.extend(records::list(store, ca)?);
     }
-    Issued::merge(all, entries.iter().map(|entry| entry.issued.clone()));
+    // Of a certificate that no gateway has had in hand, the CA's record knows more.
+    let whole = entries.iter().filter(|entry| !entry.issued.not_before.is_empty());
+    Issued::merge(all, whole.map(|entry| entry.issued.clone()));
     Ok(entries)
 }
 
