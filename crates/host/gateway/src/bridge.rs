@@ -30,9 +30,10 @@ impl Bridge {
     }
 
     fn shown(&self, payload: &[u8]) -> String {
+        let unit = if payload.len() == 1 { "byte" } else { "bytes" };
         match self.logs_payloads() {
-            true => format!("({} bytes) {}", payload.len(), printable(payload)),
-            false => format!("({} bytes)", payload.len()),
+            true => format!("({} {unit}) {}", payload.len(), printable(payload)),
+            false => format!("({} {unit})", payload.len()),
         }
     }
 

@@ -101,12 +101,7 @@ impl Args {
             read.chain(self.protection.files(passphrase)),
             &[("--out", Some(&self.out)), ("the new key", Some(&key_path))],
         )?;
-        if let Some(path) = [&self.out, &key_path].iter().find(|it| !self.force && it.exists()) {
-            return Err(Failure::refused(format!(
-                "{} exists; --force replaces it",
-                path.display()
-            )));
-        }
+        files::check_writable(&[&self.out, &key_path], self.force)?;
         let protection = self.protection.protection(passphrase, false);
         protection.prepare()?;
 

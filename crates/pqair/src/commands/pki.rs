@@ -114,6 +114,17 @@ impl CaFlags {
     }
 }
 
+/// A root may lack basic constraints, so only what another has issued is taken for a slip.
+fn require_ca(certificate: &pqair_pki::Certificate<'_>, path: &Path) -> Outcome {
+    if certificate.is_ca() || certificate.claims_issuer(certificate) {
+        return Ok(());
+    }
+    let (path, subject, issuer) = (path.display(), certificate.subject(), certificate.issuer());
+    Err(Failure::refused(format!(
+        "--ca {path}: {subject:?} is a leaf, not a CA; its issuer is {issuer:?}"
+    )))
+}
+
 /// Where one result goes.
 #[derive(clap::Args)]
 struct OutFlags {

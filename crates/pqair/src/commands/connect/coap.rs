@@ -258,6 +258,13 @@ pub fn explain_refusal(
 
 /// The same for a request that has left, and is not safe to repeat.
 fn explain_unknown(address: SocketAddr, error: ConnectionError, id: RequestId) -> Failure {
+    if matches!(error, ConnectionError::Refused(_)) {
+        // Anyone can send such a refusal, but it is far more likely to be the server's.
+        output::note(format!(
+            "anyone can send a refusal, so the outcome is unknown; it was not sent again, and would run only once with --id {id}"
+        ));
+        return explain(address, error);
+    }
     let doubt = match error {
         ConnectionError::Client(client::Error::OutcomeUnknown(_)) => "",
         _ => "; the outcome is unknown: the request may have run",

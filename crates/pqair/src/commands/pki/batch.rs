@@ -50,6 +50,7 @@ impl Args {
     pub fn run(self, passphrase: &PassphraseFlag) -> Outcome {
         let algorithm = self.algorithm.as_deref().map(KeyAlgorithm::named).transpose()?;
         let (issuer, protection) = (self.ca.read()?, self.protection.protection(passphrase, false));
+        super::require_ca(&issuer.identity().certificate(), &self.ca.ca)?;
         let manifest = self.out.join("manifest.csv");
         crate::files::keep_apart([&self.csv], &[("the manifest", Some(&manifest))])?;
         let batch = Batch {
@@ -74,7 +75,7 @@ impl Args {
         let before =
             if earlier > 0 { format!(", after {earlier} in earlier runs") } else { String::new() };
         let units = if issued == 1 { "unit" } else { "units" };
-        note(format!("issued {issued} {units}{before}; {} lists them", manifest.display()));
+        note(format!("issued {issued} {units}{before}; the list is {}", manifest.display()));
         if incomplete > 0 {
             note(format!(
                 "{incomplete} of the earlier units lack files; none is issued twice, so use `pki issue` for one that is lost"

@@ -44,7 +44,7 @@ struct Row {
     status: &'static str,
     #[serde(flatten)]
     issued: Issued,
-    /// Known only of a device that a gateway has issued to.
+    /// Known only of a certificate that a gateway's store has.
     identity: Option<String>,
     shut_out: bool,
 }
@@ -76,6 +76,7 @@ impl Args {
     fn recorded(&self, now: UnixTime, soon: u32) -> Outcome<(Vec<Issued>, Vec<Entry>)> {
         let bundle = files::read(&self.ca)?;
         let ca = bundle.leaves().map_err(in_file(&self.ca))?[0];
+        super::require_ca(&ca, &self.ca)?;
         if let Some(path) = self.record.as_ref().filter(|it| !it.exists()) {
             return Err(Failure::refused(format!("there is no record {}", path.display())));
         }

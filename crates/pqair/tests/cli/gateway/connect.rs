@@ -118,7 +118,7 @@ fn a_server_that_asks_for_no_certificate_gets_none() {
     let mut gateway = Gateway::start(&dir, &format!("{SERVER} --no-client-auth"));
     let (printed, _) = dir.run(&format!("connect tls://{} {DEVICE} --data x", gateway.tls));
     assert_mentions(printed, &["none (device)"]);
-    gateway.process.expect("anonymous: (1 bytes) x");
+    gateway.process.expect("anonymous: (1 byte) x");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `pqair enrol`, `--issuer`, and what `pki` sees of them.
 
-use pqair_testkit::assert_mentions;
+use pqair_testkit::{assert_mentions, wait_for};
 use pqair_tls::mqtt::{Message, Version};
 
 use super::support::*;
@@ -113,7 +113,71 @@ fn a_revoked_device_is_shut_out_at_once_until_it_is_let_back() {
         dir.failure(&line);
         gateway.process.expect("it has been revoked");
     }
-    assert_mentions(dir.run(&format!("{revoke} k/client.pem")).1, &["the list alone refuses it"]);
+    assert_mentions(dir.run(&format!("{revoke} 0badc0de --force")).1, &["the list alone refuses"]);
+}
+
+#[test]
+fn revoking_a_certificate_that_no_gateway_has_seen_shuts_its_device_out() {
+    let dir = fleet("");
+    dir.run("pki init other");
+    issue(&dir, "lock", "O=Acme, CN=lock 7", "");
+    issue(&dir, "lamp", "O=Acme", "--name lamp.example");
+    let own = "--cert k/server.pem --key k/server.key";
+    let mut gateway = Gateway::start(&dir, &format!("{own} --ca acme=k/ca.pem {ISSUING}"));
+    let enrol = format!("enrol {} {} --out a.pem", urls(&gateway)[0], holding("f/client"));
+    let revoke = |ca: &str, what: &str| {
+        dir.run(&format!("pki revoke --ca {ca}/ca.pem --crl {ca}/ca.crl {what}")).1
+    };
+
+    // Another CA's namesake is another device.
+    assert!(!revoke("other", "client").contains("is shut out"));
+    dir.run(&gateway.connects(DEVICE)[0]);
+    let notes = revoke("k", "client k/lamp.pem");
+    assert_mentions(notes, &["acme@client is shut", "acme@O=Acme,dns=lamp.example is shut"]);
+    dir.failure(&enrol);
+    gateway.process.expect("acme@client is shut out");
+    let serial = dir.rows("pki show k/lock.pem")[0]["serial"].as_str().unwrap().to_owned();
+    assert_mentions(revoke("k", &serial), &["acme@O=Acme,CN=lock%207 is shut out"]);
+    let rows = dir.rows("pki list --ca k/ca.pem --revoked");
+    assert!(rows.len() == 3 && rows.iter().all(|it| it["shut_out"] == true && it["subject"] != ""));
+
+    dir.run("pki admit acme@client");
+    dir.run(&enrol);
+    for line in gateway.connects(DEVICE) {
+        dir.failure(&line);
+        gateway.process.expect("it has been revoked");
+    }
+    assert_mentions(revoke("f", "client"), &["acme@client is shut out"]);
+}
+
+#[test]
+fn a_reload_needs_no_store_and_tells_it_of_the_list_once_it_is_back() {
+    let dir = fleet("");
+    ["lock", "lamp"].iter().for_each(|name| issue(&dir, name, name, ""));
+    revoke(&dir, "ca", &[], "ca.crl");
+    let flags = format!("{SERVER} {ISSUING} --crl ca.crl --state store");
+    let mut gateway = Gateway::start(&dir, &flags);
+    dir.run(&format!("enrol {} {DEVICE} --out k/a.pem", urls(&gateway)[0]));
+    dir.run("pki revoke lamp --ca k/ca.pem --crl other.crl --state store");
+    let [renewed, shut_out, honest] =
+        ["a", "lamp", "lock"].map(|name| gateway.connects(&as_device(name))[1].clone());
+    let mut open = gateway.dial(&dir, "client");
+    assert!(echoes(&mut open));
+
+    let store = rusqlite::Connection::open(dir.path("store")).unwrap();
+    store.busy_timeout(PATIENCE).unwrap();
+    store.execute_batch("ALTER TABLE pqair_gateways RENAME TO away").unwrap();
+    gateway.process.expect("the store is unavailable");
+    revoke(&dir, "ca", &["client"], "ca.crl");
+    reload(&mut gateway);
+    assert!(!echoes(&mut open));
+    dir.failure(&shut_out);
+    dir.run(&honest);
+
+    store.execute_batch("ALTER TABLE away RENAME TO pqair_gateways").unwrap();
+    gateway.process.expect("client is shut out, since a certificate of it is revoked");
+    let is_refused = || !dir.command(&renewed).output().unwrap().status.success();
+    wait_for("the refusal", || is_refused().then_some(()));
 }
 
 #[test]
@@ -139,8 +203,7 @@ fn a_list_that_a_reload_brings_shuts_out_what_was_renewed_with_a_revoked_certifi
     dir.run(&stored);
 
     revoke(&dir, "ca", &["client"], "ca.crl");
-    gateway.process.signal("HUP");
-    gateway.process.expect("the settings are reloaded");
+    reload(&mut gateway);
     for line in connects.iter().chain([&stored]) {
         dir.failure(line);
         gateway.process.expect("client is shut out");
@@ -183,6 +246,9 @@ fn a_fleet_moves_from_ecdsa_to_ml_dsa_with_a_certificate_under_each_root() {
         "pki issue --ca new.pem --algorithm ml-dsa-44 --usage server --name 127.0.0.1 --out gw.pem",
     );
     let (old, new) = ("--cert k/server.pem --key k/server.key", "--cert gw.pem --key gw.key");
+    let early = format!("gateway --coap 127.0.0.1:0 --stop-after 0 {old} {new} --ca new.pem");
+    let (_, notes) = dir.run(&format!("{early} --ca k/ca.pem --issuer k/ca.pem"));
+    assert_mentions(notes, &["once --issuer is under it"]);
     for (transport, flags) in
         [format!("{new} {old} --ca new.pem"), format!("{old} {new}")].iter().enumerate()
     {
@@ -228,8 +294,13 @@ fn settings_that_cannot_work_are_refused_at_the_start() {
         let line = format!("gateway --coap 127.0.0.1:0 --stop-after 0 {SERVER} {flags}");
         assert_mentions(dir.refusal(&line), &[words]);
     }
+    for command in ["list", "batch units.csv --out units"] {
+        assert_mentions(dir.refusal(&format!("pki {command} --ca k/client.pem")), &["not a CA"]);
+    }
     let gateway = Gateway::start(&dir, SERVER);
     let enrol = format!("enrol {} {DEVICE} --out a.pem", urls(&gateway)[0]);
+    assert_mentions(dir.refusal(&format!("{enrol}/")), &["names a folder"]);
+    assert_mentions(dir.refusal(&enrol.replace("--out ", "--out k/ca.key/")), &["cannot write"]);
     assert_mentions(dir.failure(&enrol), &["this gateway issues no certificates"]);
     assert!(!dir.path("a.key").exists());
 }
