@@ -12,16 +12,20 @@ pub const AS_COMPILER: &str = "PQAIR_INSTRUMENTS";
 const TARGETS: &str = include_str!("../../crates/dev/fuzz/targets.txt");
 const DEFAULT_SECONDS: u32 = 600;
 
-/// The cryptography is left out: its branches do not follow the input, and it would run slowly.
+/// The cryptography is left out: few of its branches follow the input, and it would run slowly.
 const INSTRUMENTED: &[&str] = &[
     "pqair_bluetooth",
+    "pqair_central",
     "pqair_edhoc",
+    "pqair_enrol",
     "pqair_fuzz",
     "pqair_gateway",
     "pqair_host",
     "pqair_lab",
     "pqair_mcu",
     "pqair_pki",
+    "pqair_storage",
+    "pqair_studies",
     "pqair_tls",
 ];
 const COVERAGE: &[&str] = &[
@@ -61,6 +65,8 @@ fn run_target(name: &str, seconds: u32, home: &Path) -> Outcome {
     fs::create_dir_all(home).map_err(|error| error.to_string())?;
     let mut fuzzer = Command::new(root().join("target/debug/pqair-fuzz"));
     fuzzer.current_dir(home).env("PQAIR_FUZZ_TARGET", name);
+    // Otherwise a target's slowest part would take nearly all of its time.
+    fuzzer.arg("-entropic_scale_per_exec_time=1");
     run(fuzzer.args(["corpus", "-timeout=60", &format!("-max_total_time={seconds}")]))
 }
 

@@ -6,23 +6,22 @@ use pqair_lab::Scenario;
 use pqair_lab::loopback::{EndState, Loopback};
 use pqair_radio::PerSide;
 
-use crate::Target;
+use crate::Part;
 use crate::damage::Script;
 
 macro_rules! family {
-    ($(#[$doc:meta])* $cases:ident, $($target:ident = $name:literal,)? $scenario:literal) => {
+    ($(#[$doc:meta])* $cases:ident, $($part:ident,)? $scenario:literal) => {
         $(#[$doc])*
         pub static $cases: LazyLock<Vec<Loopback>> = LazyLock::new(|| {
             Loopback::all_of(&Scenario::parse($scenario, "cases").unwrap()).unwrap()
         });
-        $(pub(crate) const $target: Target =
-            Target { name: $name, run: |input| run(&$cases, input), seeds: || seeds(&$cases) };)?
+        $(pub(crate) const $part: Part = Part { run: |input| run(&$cases, input), seeds: || seeds(&$cases) };)?
     };
 }
 
 family! {
     /// Classic pairing, over LMP and ACL.
-    CLASSIC_CASES, CLASSIC = "classic", "
+    CLASSIC_CASES, CLASSIC, "
     protocol = 'bredr'
     [[case]]
     handshake.association = ['numeric', 'just-works', 'passkey', 'oob']
@@ -34,7 +33,7 @@ family! {
 
 family! {
     /// LE Secure Connections over SMP, and the unauthenticated GATT service.
-    LOW_ENERGY_CASES, LOW_ENERGY = "low-energy", "
+    LOW_ENERGY_CASES, LOW_ENERGY, "
     [[case]]
     protocol = 'ble-sc'
     handshake.association = ['numeric', 'just-works', 'passkey', 'oob']
@@ -45,7 +44,7 @@ family! {
 
 family! {
     /// `ble-pair`, with its channel.
-    BLE_PAIR_CASES, BLE_PAIR = "ble-pair", "
+    BLE_PAIR_CASES, BLE_PAIR, "
     protocol = 'ble-pair'
     measure = 'transaction'
     link.mtu = 247
@@ -55,7 +54,7 @@ family! {
 
 family! {
     /// EDHOC by each method, in CoAP's blocks, and then OSCORE.
-    EDHOC_CASES, EDHOC = "edhoc", "
+    EDHOC_CASES, EDHOC, "
     protocol = 'edhoc'
     measure = ['transaction', 'handshake']
     [[case]]

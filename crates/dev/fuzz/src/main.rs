@@ -13,11 +13,11 @@ static TARGET: LazyLock<&Target> = LazyLock::new(|| {
     TARGETS.iter().find(|it| it.name == name).expect("PQAIR_FUZZ_TARGET names no target")
 });
 
-libfuzzer_sys::fuzz_target!(init: sow(), |input: &[u8]| (TARGET.run)(input));
+libfuzzer_sys::fuzz_target!(init: sow(), |input: &[u8]| TARGET.run(input));
 
 fn sow() {
     fs::create_dir_all("corpus").expect("the directory is writable");
-    for (number, seed) in (TARGET.seeds)().iter().enumerate() {
+    for (number, seed) in TARGET.seeds().iter().enumerate() {
         fs::write(format!("corpus/seed-{number}"), seed).expect("the directory is writable");
     }
 }

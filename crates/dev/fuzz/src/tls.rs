@@ -21,10 +21,6 @@ use pqair_tls::device::{
 };
 use pqair_tls::{Alert, code};
 
-use crate::Target;
-
-pub(crate) const TARGET: Target = Target { name: "tls", run: fuzz, seeds };
-
 const HOST: &str = "gateway.example";
 const TODAY: UnixTime = UnixTime::from_secs(1_800_000_000);
 /// The type of a record of alerts.
@@ -143,6 +139,15 @@ pub struct Session<'a> {
 
 /// Runs `script` on a client that has sent its hello.
 pub fn session<T>(buffer_len: usize, script: impl FnOnce(&mut Session<'_>) -> T) -> T {
+    session_with(&mut [0; 200], buffer_len, script)
+}
+
+/// The same, with what the client has stored of an earlier session.
+pub fn session_with<T>(
+    tickets: &mut [u8],
+    buffer_len: usize,
+    script: impl FnOnce(&mut Session<'_>) -> T,
+) -> T {
     let [root, _, leaf] = &*CHAIN;
     let groups = [
         Group::new(code::X25519, &x25519::DECAPSULATOR),
@@ -154,9 +159,9 @@ pub fn session<T>(buffer_len: usize, script: impl FnOnce(&mut Session<'_>) -> T)
     let own = Credentials::new(&chain, key.algorithm().signer, key.expose_secret()).unwrap();
     let config = Config::new(&groups, &suites, trust).with_credentials(own);
     let config = config.with_alpn(&[b"mqtt"]).with_record_len(1024);
-    let (mut buffer, mut tickets) = (vec![0; buffer_len], [0; 200]);
+    let mut buffer = vec![0; buffer_len];
     let mut client = Client::new(config, Host::Name(HOST), &mut buffer, Instant::ZERO).unwrap();
-    client.use_tickets(&mut tickets);
+    client.use_tickets(tickets);
     let mut session = Session {
         client,
         events: Vec::new(),
@@ -353,60 +358,4 @@ impl Session<'_> {
         let (ALERT, body) = self.heard.last()? else { return None };
         body.strip_prefix(&[2]).map(|description| Alert(description[0]))
     }
-}
-
-/// The first byte says where the input goes, and the second sizes records and the buffer.
-fn fuzz(input: &[u8]) {
-    let &[place, size, ref input @ ..] = input else { return };
-    session(1200 + 16 * usize::from(size), |session| {
-        session.record_len = 1024 - 4 * usize::from(size);
-        if place & 4 != 0 {
-            session.retry(&[(51, &[2, 0]), (44, b"\0\x02ok")]);
-        }
-        if session.failure().is_some() {
-            return;
-        }
-        let honest = session.honest_flight();
-        match place & 3 {
-            0 => session.deliver(input),
-            1 => session.play(&[input.to_vec(), honest[1..].concat()]),
-            2 => session.play(&[honest[0].clone(), input.to_vec()]),
-            _ => session.play(&honest),
-        }
-        let mut records = if place & 3 == 3 { input } else { &[] };
-        while let Some(&[kind, len]) = records.split_off(..2) {
-            session.send(kind, records.split_off(..records.len().min(len.into())).unwrap());
-            let _ = session.client.write(&[len; 300][..len.into()]);
-        }
-        // Only the honest messages have the signature, and a Finished may have come with them.
-        let is_honest = [false, input == honest[0], input.starts_with(&honest[1..].concat()), true];
-        assert!(!session.is_connected() || is_honest[usize::from(place & 3)]);
-        assert!(session.data.is_empty() || session.is_connected());
-        std::hint::black_box(session.failure().map(|error| error.to_string()));
-    });
-}
-
-fn seeds() -> Vec<Vec<u8>> {
-    let ticket = message(4, &[&[0, 0, 1, 0, 1, 2, 3, 4, 1, 0], &vector(2, &[9; 32]), &[0, 0]]);
-    let later = [
-        &[HANDSHAKE, ticket.len() as u8],
-        &ticket[..],
-        b"\x17\x02hi\x16\x05\x18\0\0\x01\x01\x15\x02\x01\0",
-    ];
-    let retry = server_hello(&hash(b"HelloRetryRequest"), &[(43, &[3, 4]), (44, b"\0\x02ok")]);
-    let of_place = |retries: u8| {
-        let honest = session(4000, |session| {
-            if retries != 0 {
-                session.retry(&[(51, &[2, 0]), (44, b"\0\x02ok")]);
-            }
-            session.honest_flight()
-        });
-        let plain = [record(HANDSHAKE, &retry), record(20, &[1]), record(HANDSHAKE, &honest[0])];
-        let inputs = [plain.concat(), honest[0].clone(), honest[1..].concat(), later.concat()];
-        inputs
-            .into_iter()
-            .zip(0..)
-            .map(move |(input, place)| [vec![retries | place, 150], input].concat())
-    };
-    [0, 4].into_iter().flat_map(of_place).collect()
 }

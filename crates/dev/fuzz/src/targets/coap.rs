@@ -9,9 +9,9 @@ use pqair_edhoc::oscore::{Context, MasterSecret, OptionValue, Parameters};
 use pqair_testkit::unhex;
 
 use super::accepted;
-use crate::Target;
+use crate::Part;
 
-pub const TARGET: Target = Target { name: "coap", run, seeds };
+pub const MESSAGES: Part = Part { run, seeds };
 
 fn run(input: &[u8]) {
     let contents = [Message::parse(input).map(|it| it.content), Content::parse(input)];

@@ -8,9 +8,9 @@ use pqair_mcu::{Image, Machine, Timing};
 use pqair_testkit::output_of;
 
 use super::accepted;
-use crate::Target;
+use crate::Part;
 
-pub const TARGET: Target = Target { name: "elf", run, seeds };
+pub const PROGRAMS: Part = Part { run, seeds };
 
 const PROGRAM: &str = r#"
     #![no_std]

@@ -15,11 +15,11 @@ use pqair_host::ble::{Central, Controller, Options, User};
 use pqair_testkit::unhex;
 
 use super::accepted;
-use crate::Target;
+use crate::Part;
 
-pub const TARGET: Target = Target { name: "hci", run, seeds };
+pub const CONTROLLER: Part = Part { run, seeds };
 
-static CONTROLLER: LazyLock<(Controller, Sender<Vec<u8>>)> = LazyLock::new(|| {
+static LOOPBACK: LazyLock<(Controller, Sender<Vec<u8>>)> = LazyLock::new(|| {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let controller = Controller::Tcp(listener.local_addr().unwrap().to_string());
     let (sender, speeches) = mpsc::channel::<Vec<u8>>();
@@ -53,7 +53,7 @@ fn run(input: &[u8]) {
 
 /// Returns whether the central came as far as pairing.
 fn connect(input: &[u8]) -> bool {
-    let (controller, speeches) = &*CONTROLLER;
+    let (controller, speeches) = &*LOOPBACK;
     speeches.send(input.to_vec()).unwrap();
     let Some(mut central) = accepted(Central::connect(controller, &Options::default())) else {
         return false;

@@ -10,9 +10,9 @@ use pqair_time::Instant;
 use pqair_tls::mqtt::{Client, Connect, Message, Packet, QoS, Version, packet_len};
 
 use super::accepted;
-use crate::Target;
+use crate::Part;
 
-pub const TARGET: Target = Target { name: "mqtt", run, seeds };
+pub const PACKETS: Part = Part { run, seeds };
 
 const MAX_PACKET_LEN: usize = 4096;
 

@@ -1,28 +1,24 @@
-//! Scenarios, measurements, earlier results, and the values of flags.
+//! Scenarios, measurements, earlier results, the values of flags, and traces of current.
 
 use std::fs;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use pqair_lab::settings::Measurements;
 use pqair_lab::{Cases, Earlier, Row, Scenario};
-use pqair_studies::calibrate;
-use tempfile::TempDir;
+use pqair_studies::calibrate::{self, PowerTrace, TraceOptions};
 
-use super::accepted;
-use crate::Target;
+use super::{accepted, file};
+use crate::Part;
 
-pub const TARGET: Target = Target { name: "scenario", run, seeds };
-
-static DIRECTORY: LazyLock<TempDir> = LazyLock::new(|| tempfile::tempdir().unwrap());
+pub const SCENARIOS: Part = Part { run, seeds };
+pub const POWER_TRACES: Part = Part { run: |input| drop(read_trace(input)), seeds: traces };
 
 fn run(input: &[u8]) {
     // A scenario can name other files, and none outside this directory is to be opened.
     if input.iter().any(|byte| b"/\\".contains(byte)) {
         return;
     }
-    let path = DIRECTORY.path().join("input.toml");
-    fs::write(&path, input).unwrap();
+    let path = file("input.toml", input);
     accepted(Earlier::<Row>::load(&path));
     accepted(Measurements::load(&path));
     let mut scenario = accepted(Scenario::load(&path));
@@ -50,4 +46,27 @@ fn seeds() -> Vec<Vec<u8>> {
         lines.collect::<Vec<_>>().join("\n").replace(['/', '\\'], " ").into()
     };
     all.map(without_remarks).collect()
+}
+
+fn read_trace(input: &[u8]) -> Option<String> {
+    let trace = PowerTrace::load(&file("Main current - 1.csv", input), TraceOptions::default());
+    accepted(trace).map(|it| it.measurements())
+}
+
+fn traces() -> Vec<Vec<u8>> {
+    let export = |header: &str, row: fn(u32, u32) -> String| {
+        let rows = (0..60).map(|at| row(at, if at / 10 == 2 { 5000 } else { 3 }));
+        Vec::from_iter([header.into()].into_iter().chain(rows)).join("\r\n").into_bytes()
+    };
+    let seeds = [
+        export("Timestamp(ms),Current(uA)", |at, current| format!("{at},{current}.5")),
+        export("time (s);current [mA];voltage_v", |at, current| {
+            format!("0,{at:03};{current},1;3,0")
+        }),
+        export("\"Timestamp\",\"Value\"", |at, current| {
+            format!("2027-01-01T00:00:00.{at:03}Z,{current}e-6")
+        }),
+    ];
+    assert!(read_trace(&seeds[0]).is_some());
+    seeds.into()
 }

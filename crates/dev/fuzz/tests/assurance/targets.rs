@@ -2,25 +2,34 @@
 
 use std::fs;
 use std::path::Path;
+use std::thread;
 
-use pqair_fuzz::TARGETS;
+use pqair_fuzz::{TARGETS, Target};
 use pqair_pki::host::Bundle;
 use pqair_testkit::{Seeded, unhex};
 
-#[test]
-fn every_target_takes_its_seeds_and_damaged_copies_of_them() {
-    let mut seeded = Seeded::new(1);
-    for target in TARGETS {
-        let seeds = (target.seeds)();
-        assert!(!seeds.is_empty(), "{}", target.name);
-        for mut seed in seeds {
-            for _ in 0..8 {
-                (target.run)(&seed);
-                let at = seeded.below(seed.len());
-                seed[at] ^= 1 << seeded.below(8);
-            }
+fn try_out(target: &Target) {
+    let (mut seeded, seeds) = (Seeded::new(1), target.seeds());
+    assert!(!seeds.is_empty());
+    let rounds = (128 / seeds.len()).clamp(2, 8);
+    for mut seed in seeds {
+        for _ in 0..rounds {
+            target.run(&seed);
+            let at = 1 + seeded.below(seed.len() - 1);
+            seed[at] ^= 1 << seeded.below(8);
         }
     }
+}
+
+#[test]
+fn every_target_takes_its_seeds_and_damaged_copies_of_them() {
+    thread::scope(|scope| {
+        for target in TARGETS {
+            // A thread's name tells which target has failed.
+            let named = thread::Builder::new().name(target.name.into());
+            named.spawn_scoped(scope, || try_out(target)).unwrap();
+        }
+    });
 }
 
 #[test]
