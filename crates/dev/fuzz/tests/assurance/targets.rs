@@ -5,6 +5,8 @@ use std::path::Path;
 use std::thread;
 
 use pqair_fuzz::{TARGETS, Target};
+use pqair_host::pki::dates;
+use pqair_pki::UnixTime;
 use pqair_pki::host::Bundle;
 use pqair_testkit::{Seeded, unhex};
 
@@ -44,4 +46,12 @@ fn a_key_of_a_private_algorithm_is_refused() {
         unhex(&format!("3034 020100 300b06092b0601040181fd5911 04228020 {}", "a7".repeat(32)));
     let refusal = Bundle::parse(&key).and_then(|it| it.any_key()).unwrap_err();
     assert!(refusal.to_string().contains("1.3.6.1.4.1.32473.17"), "{refusal}");
+}
+
+#[test]
+fn a_date_that_no_certificate_can_hold_is_refused() {
+    assert_eq!(dates::parse("@253402300799"), Ok(UnixTime::NEVER));
+    for late in ["@253402300800", "@1935403200000", "@19355403000403000"] {
+        assert!(dates::parse(late).unwrap_err().contains("not milliseconds"));
+    }
 }

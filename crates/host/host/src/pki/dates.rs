@@ -26,6 +26,9 @@ pub fn parse(text: &str) -> Result<UnixTime, String> {
         }
         None => UnixTime::from_rfc3339(&text.replacen(' ', "T", 1)),
     };
+    if time > Some(UnixTime::NEVER) {
+        return Err("that is after the year 9999; `@` takes seconds, not milliseconds".into());
+    }
     time.ok_or_else(|| {
         "write a time from 1970 on, in UTC, as 2031-05-01, 2031-05-01T12:00:00Z or @1935403200"
             .into()
