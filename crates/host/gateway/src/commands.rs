@@ -8,7 +8,7 @@ mod queue;
 mod resource;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::Notify;
@@ -20,6 +20,7 @@ use self::queue::{NewCommand, Status};
 use crate::application::Application;
 use crate::metrics::COMMANDS;
 use crate::store::{self, Store, StoreError};
+use crate::sync::lock;
 
 /// How soon a gateway learns of a command that another has queued.
 const POLL: Duration = Duration::from_millis(200);
@@ -61,10 +62,6 @@ struct Shared {
     watchers: Mutex<Vec<Watcher>>,
     has_queued: Notify,
     has_settled: Notify,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Commands {

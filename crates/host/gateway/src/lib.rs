@@ -17,6 +17,7 @@ pub mod mqtt;
 mod runtime;
 mod source;
 pub mod store;
+mod sync;
 pub mod tls;
 mod transport;
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -11,6 +11,7 @@ use tokio::sync::oneshot;
 use tracing::Level;
 
 use crate::metrics::LINES_LEFT_OUT;
+use crate::sync::lock;
 
 /// Lines beyond this many bytes are left out, and counted.
 const MOST_WAITING: usize = 4 << 20;
@@ -173,8 +174,4 @@ impl State {
         self.waiting_bytes -= len;
         if self.waiting_bytes == 0 { std::mem::take(&mut self.left_out) } else { 0 }
     }
-}
-
-fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
-    state.lock().unwrap_or_else(PoisonError::into_inner)
 }

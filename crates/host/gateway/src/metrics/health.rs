@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 
 use super::HEALTHY;
+use crate::sync::lock;
 
 /// The pause between two checks of one dependency.
 const PERIOD: Duration = Duration::from_secs(2);
@@ -28,7 +29,7 @@ enum Verdict {
 
 impl Health {
     fn verdicts(&self) -> MutexGuard<'_, BTreeMap<&'static str, Verdict>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     /// A task that runs `check` again and again, and logs each change. Until the first check has

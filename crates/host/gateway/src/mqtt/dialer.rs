@@ -2,8 +2,8 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use pqair_host::tls::StreamError;
@@ -17,6 +17,7 @@ use tokio::time::timeout;
 
 use super::{Broker, ConnectionError, Upstream};
 use crate::runtime::Workers;
+use crate::sync::lock;
 use crate::transport::Transport;
 
 pub(crate) struct Dialer {
@@ -51,12 +52,12 @@ impl Dialer {
         };
         let remote = self.broker.remote.clone();
         let found = spawn_blocking(move || remote.resolve()).await??;
-        *self.addresses.lock().unwrap_or_else(PoisonError::into_inner) = found;
+        *lock(&self.addresses) = found;
         Ok(())
     }
 
     fn addresses(&self) -> Vec<SocketAddr> {
-        self.addresses.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.addresses).clone()
     }
 
     /// Connects to the first address that answers, and runs any handshake. `patience` bounds each

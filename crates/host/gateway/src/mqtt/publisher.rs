@@ -3,7 +3,7 @@
 mod lane;
 mod pool;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{fmt, io, thread};
 
@@ -19,6 +19,7 @@ use tokio::time::Instant;
 use super::request::RequestProperties;
 use super::{Broker, Dialer};
 use crate::runtime::Workers;
+use crate::sync::lock;
 
 /// How many messages may wait for their turn.
 const QUEUE_LEN: usize = 4096;
@@ -104,10 +105,6 @@ enum Order {
 struct State {
     dialer: Arc<Dialer>,
     gauges: Gauges,
-}
-
-fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
-    state.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Publishes at QoS 1, from a task that ends when this and its clones are dropped. The task is on

@@ -4,11 +4,13 @@
 //! alias, which lets one message out, from that identity, for a short time.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use pqair_crypto::Random;
 use pqair_pki::host::SystemRandom;
+
+use crate::sync::lock;
 
 const PREFIX: &str = "$response/";
 /// It is random so that an alias from before a restart never stands for a later request.
@@ -50,7 +52,7 @@ impl Responses {
     pub(super) fn grant(&self, identity: &str, topic: &str, lifetime: Duration) -> Option<String> {
         let (mut token, now) = (Token::default(), Instant::now());
         SystemRandom.fill(&mut token).ok()?;
-        let mut table = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut table = lock(&self.0);
         if table.last_sweep.is_none_or(|last| now >= last + SWEEP) {
             table.last_sweep = Some(now);
             table.by_identity.retain(|_, own| {
@@ -71,7 +73,7 @@ impl Responses {
     /// Uses an alias up, and gives its topic.
     pub(super) fn redeem(&self, identity: &str, alias: &str) -> Option<String> {
         let token = token_of(alias)?;
-        let mut table = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut table = lock(&self.0);
         let own = table.by_identity.get_mut(identity)?;
         let alias = own.remove(own.iter().position(|alias| alias.token == token)?)?;
         (Instant::now() < alias.expires).then_some(alias.topic)

@@ -1,7 +1,7 @@
 //! The thread that owns the connection to the database.
 
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -13,6 +13,7 @@ use super::postgres::Postgres;
 use super::sqlite::Sqlite;
 use super::transaction::{Database, Heartbeat};
 use super::{Epoch, Location, StateKey, StoreError, Transaction, Work, schema};
+use crate::sync::lock;
 
 const BEAT: Duration = Duration::from_secs(1);
 /// How soon a store that fails is tried again.
@@ -75,7 +76,7 @@ pub(super) struct Deferred(Mutex<Vec<Box<dyn Work<()>>>>);
 impl Deferred {
     /// Says whether it is the first, of which the thread must be told.
     pub(super) fn push(&self, work: impl Work<()>) -> bool {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = lock(&self.0);
         if all.len() < MOST_DEFERRED {
             all.push(Box::new(work));
         }
@@ -83,7 +84,7 @@ impl Deferred {
     }
 
     fn take(&self) -> Vec<Box<dyn Work<()>>> {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut lock(&self.0))
     }
 }
 
@@ -92,11 +93,11 @@ pub(super) struct Health(Mutex<Option<StoreError>>);
 
 impl Health {
     pub(super) fn get(&self) -> Result<(), StoreError> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone().map_or(Ok(()), Err)
+        lock(&self.0).clone().map_or(Ok(()), Err)
     }
 
     fn set(&self, now: Option<StoreError>) {
-        let mut before = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut before = lock(&self.0);
         match (&*before, &now) {
             (None, Some(StoreError::Refused(why))) => tracing::warn!("the store fails: {why}"),
             (None, Some(error)) => tracing::warn!("{error}"),

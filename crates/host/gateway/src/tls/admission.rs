@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use pqair_host::Peer;
 use tokio::sync::{Notify, Semaphore};
@@ -12,6 +12,7 @@ use tokio::time::Instant;
 use super::{Limits, descriptors};
 use crate::fault::Fault;
 use crate::source::Source;
+use crate::sync::lock;
 
 /// What a [`Server`](super::Server) holds at one moment.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -102,7 +103,7 @@ impl Admission {
     }
 
     fn counts(&self) -> MutexGuard<'_, Counts> {
-        self.counts.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.counts)
     }
 
     pub(super) fn set_limits(&self, limits: Limits, most_connections: usize) {

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::TcpListener;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
@@ -16,6 +16,7 @@ use crate::application::{Application, Device};
 use crate::fault::Fault;
 use crate::mqtt::{Dialer, Responses};
 use crate::runtime::Workers;
+use crate::sync::lock;
 
 /// What a drain allows, beyond the broker's time, for the last bytes and the store.
 const DRAIN_MARGIN: Duration = Duration::from_secs(2);
@@ -88,7 +89,7 @@ impl Server {
         }
         let (limits, most_connections) = (settings.limits, descriptors::connections(&settings));
         let next = Current::new(settings, &self.0.workers)?;
-        *self.0.current.lock().unwrap_or_else(PoisonError::into_inner) = next;
+        *lock(&self.0.current) = next;
         self.0.admission.set_limits(limits, most_connections);
         self.0.admission.recheck_all();
         Ok(())
@@ -135,7 +136,7 @@ impl Current {
 
 impl Shared {
     pub(super) fn current(&self) -> Arc<Current> {
-        self.current.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.current).clone()
     }
 
     /// A drain is no fault of any device's.

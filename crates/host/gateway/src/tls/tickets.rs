@@ -6,7 +6,7 @@
 //! early data to replay (RFC 8446, section 8).
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use pqair_crypto::hash::sha256;
@@ -17,6 +17,7 @@ use tokio::time::timeout;
 use zeroize::Zeroizing;
 
 use crate::store::{Store, StoreError, Transaction};
+use crate::sync::lock;
 
 /// After this long without the store's answer, a handshake is a full one.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -189,10 +190,6 @@ fn id_of(ticket: &[u8]) -> Id {
 
 fn now_millis() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |it| it.as_millis() as i64)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// What rustls sees of the store in one handshake, since it cannot wait for it.
