@@ -226,9 +226,9 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
     /// context stays unconfirmed until a protected response comes.
     fn take_empty_answer(&mut self, code: Code) -> Result<(), Fault> {
         let needs_message_4 = match self.initiator.method() {
-            Some(Method::Kem) => true,
-            // The server has yet to prove who it is.
-            Some(Method::Psk) if self.request_len == 0 => true,
+            // The server has yet to prove who it is. With a shared key, an impostor that was sent
+            // a request now could open it after a later theft of that key.
+            Some(Method::Kem | Method::Psk) => true,
             _ => self.settings.require_message_4,
         };
         if self.phase == Phase::AwaitingMessage4 && needs_message_4 {

@@ -18,7 +18,8 @@ pub struct Settings {
     /// Whether a server answers a message 3 that comes alone with message 4, in the methods that
     /// can do without.
     pub message_4: bool,
-    /// Whether a client fails a handshake whose lone message 3 is not answered with message 4.
+    /// Whether a client fails a handshake whose lone message 3 is not answered with message 4, in
+    /// those methods. By KEM or with a shared key it always does.
     pub require_message_4: bool,
     /// Whether a client that has no request and gets no message 4 asks for a protected response,
     /// which proves that the server has the keys. Without this, such a handshake ends in

@@ -100,6 +100,22 @@ fn an_empty_answer_authenticates_nobody() {
     }
 }
 
+/// Whoever made message 2 lacks only the shared key to open it, and may steal that later.
+#[test]
+fn a_request_that_waits_for_a_resumptions_message_4_is_not_sent_without_it() {
+    for combined in [true, false] {
+        let mut net = about_to_resume(combined);
+        net.start(b"reading");
+        while net.client.pending_work() != Some(client::Work::ReadMessage2) {
+            assert!(net.step(&mut faithful));
+        }
+        let third = net.next_datagram().unwrap();
+        net.client.receive(&forged_answer(&third, Code::CHANGED, |_| ()), net.now);
+        let next = net.next_datagram().unwrap();
+        assert!([third, next].iter().all(|it| content(it).option(option::OSCORE).is_none()));
+    }
+}
+
 #[test]
 fn the_authorisation_data_of_every_message_reaches_the_application() {
     for (configs, odd) in [(classical(), &[1, 3][..]), (by_kem(), &[1, 3, 5])] {
