@@ -4,6 +4,9 @@
 //! Every pairing here runs this one script, with its own functions and its own framing. Values are
 //! in the order in which they are hashed.
 
+#[cfg(test)]
+mod odds;
+
 use pqair_crypto::{Random, Secret};
 use pqair_time::{Duration, Instant};
 

@@ -102,3 +102,25 @@ impl Notation {
         Digits { value: value * 10 + sum % 10, count: self.len() }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many comparison numbers a keyboard takes, whole or without their first or last digit.
+    fn taken_as_passkeys(notation: Notation) -> usize {
+        let is_taken = |number: &u32| {
+            let Digits { value, count } = notation.comparison(*number);
+            let shorter = [value / 10, value % 10u32.pow(u32::from(count) - 1)];
+            let mut typed = shorter.into_iter().map(|it| (it, count - 1)).chain([(value, count)]);
+            typed.any(|(value, count)| notation.read_passkey(Digits { value, count }).is_ok())
+        };
+        (0..MILLION).filter(is_taken).count()
+    }
+
+    #[test]
+    fn no_comparison_number_passes_for_a_passkey_unless_it_lacks_the_check_digit() {
+        assert_eq!(taken_as_passkeys(Notation::Checked), 0);
+        assert_eq!(taken_as_passkeys(Notation::Plain), MILLION as usize);
+    }
+}

@@ -67,11 +67,14 @@ pub struct Generator {
     pub fails_at: Option<usize>,
     /// Gives consecutive bytes from this one on, as the manual's examples do.
     pub counts_from: Option<u8>,
+    /// Makes its end show this passkey.
+    pub passkey: Option<u32>,
 }
 
 impl Generator {
     pub fn new(seed: u64) -> Self {
-        Self { stream: Seeded::new(seed), drawn: Vec::new(), fails_at: None, counts_from: None }
+        let (drawn, fails_at, counts_from, passkey) = Default::default();
+        Self { stream: Seeded::new(seed), drawn, fails_at, counts_from, passkey }
     }
 }
 
@@ -86,6 +89,9 @@ impl Random for Generator {
                 *next - 1
             }),
             None => self.stream.fill(out),
+        }
+        if let (Some(passkey), 4) = (self.passkey, out.len()) {
+            out.copy_from_slice(&(u64::from(passkey) << 32).div_ceil(1_000_000).to_le_bytes()[..4]);
         }
         self.drawn.push(out.to_vec());
         Ok(())

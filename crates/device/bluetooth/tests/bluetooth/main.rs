@@ -6,5 +6,6 @@ mod ble_pair;
 mod ble_pqke;
 mod ble_sc;
 mod bredr;
+mod confusion;
 mod first_release;
 mod harness;

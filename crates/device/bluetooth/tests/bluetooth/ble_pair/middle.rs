@@ -5,6 +5,7 @@ use pqair_crypto::kem::KemId::{MlKem768, X25519};
 use pqair_time::Instant;
 
 use super::*;
+use crate::confusion::misled_victims;
 use crate::harness::{
     AUTHENTICATED_METHODS, Generator, Wired, all_kems, assert_two_pairings_are_caught,
 };
@@ -21,6 +22,13 @@ fn two_pairings_are_caught_by_every_method_but_just_works() {
     for kem in all_kems() {
         assert_two_pairings_are_caught(|method| unstarted(kem, method), |pair| start(pair, LINK));
     }
+}
+
+#[test]
+fn no_claimed_capabilities_mislead_a_victim() {
+    let end = |role, policy| pairing_with(&[MlKem512], role, policy, backoff());
+    let pair = |[a, b]: [Policy; 2]| Pair::new(end(Role::Initiator, a), end(Role::Responder, b));
+    assert_eq!(misled_victims(|policies| start(pair(policies), LINK)), []);
 }
 
 /// Changes each byte of each message in turn. Nobody may complete after receiving one.

@@ -3,6 +3,7 @@
 use pqair_bluetooth::{Digits, Error, Handshake, IoCapability};
 
 use super::*;
+use crate::confusion::misled_victims;
 use crate::harness::Generator;
 
 /// The party poses as a display with yes and no to one victim, and as a display to the other. It
@@ -24,6 +25,19 @@ fn a_party_in_the_middle_cannot_have_a_comparison_number_typed_as_a_passkey() {
     }
     typing.run();
     assert_same_key(&typing);
+}
+
+/// The standard's six digits are the flawed twin. Version 0.1.0 had them with a KEM too.
+#[test]
+fn no_claimed_capabilities_mislead_a_victim_unless_the_numbers_are_the_standards() {
+    let misled = |suite| {
+        misled_victims(|[a, b]| {
+            started(pairing(suite, Role::Initiator, a), pairing(suite, Role::Responder, b))
+        })
+    };
+    assert_eq!(misled(KemId::MlKem512), []);
+    let typing = (Role::Responder, IoCapability::KeyboardOnly, IoCapability::DisplayOnly);
+    assert!(misled(KemId::P256).contains(&typing));
 }
 
 #[test]
