@@ -8,6 +8,7 @@ mod dist;
 mod fuzz;
 mod imports;
 mod packages;
+mod prove;
 mod release;
 #[cfg(unix)]
 mod soak;
@@ -32,6 +33,10 @@ const USAGE: &str = "usage: cargo xtask TASK
   batch               measure `pqair pki batch` on 100,000 units, beside a loop over openssl
   fuzz [--seconds N] [TARGET..]
                       fuzz each parser, or those named, for ten minutes or N seconds
+  prove               check the protocols' models and prove the kernels' arithmetic
+  prove protocols [MODEL..]
+                      check only the models, or those named
+  prove kernels       prove only the arithmetic
   soak [--seed N] [--rounds N]
                       run three gateways through ten rounds of faults, and check the history
   soak --broken [DEFECT..]
@@ -60,6 +65,7 @@ fn main() -> ExitCode {
         Some(("bench", [flag])) if flag == "--check" => bench::check(),
         Some(("bench", [flag])) if flag == "--record" => bench::record(),
         Some(("fuzz", arguments)) => fuzz::fuzz(arguments),
+        Some(("prove", arguments)) => prove::prove(arguments),
         #[cfg(unix)]
         Some(("soak", arguments)) => soak::soak(arguments),
         Some(("imports", [])) => imports::check(),

@@ -2,6 +2,7 @@
 
 mod kryoptic;
 mod ports;
+mod verifpal;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -43,6 +44,7 @@ const SYSTEM_PACKAGES: &[(&str, &str)] = &[
     ("python3-venv", "python3 -c 'import ensurepip'"),
     ("qemu-system-arm", "qemu-system-arm --version"),
     ("qemu-system-misc", "qemu-system-riscv32 --version"),
+    ("spin", "spin -V"),
     ("tshark", "tshark --version"),
 ];
 
@@ -70,6 +72,7 @@ pub fn install() -> Outcome {
     ports::install(&directory)?;
     conda_packages(&directory.join("conda"), CONDA_PACKAGES)?;
     kryoptic::install(&directory)?;
+    verifpal::install(&directory)?;
     if !succeeds(GO.1) {
         conda_packages(&directory.join("go"), &[GO.0])?;
     }
