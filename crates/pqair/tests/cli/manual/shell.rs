@@ -50,6 +50,7 @@ const RUN_ELSEWHERE: &[(&str, &str)] = &[
     ("-DFREERTOS=", "the tests of `pqair-c`"),
     ("-p qemu-sensor", "the tests of `pqair-c`"),
     ("cargo xtask fuzz", "its own runs"),
+    ("PQAIR_FUZZ_TARGET=", "whoever has a failing input"),
 ];
 
 /// A page that goes on from another's last command.
