@@ -36,10 +36,20 @@ fn host_verifier(id: SignatureId) -> &'static dyn Verifier {
     *verifiers().iter().find(|it| it.info().id == id).unwrap()
 }
 
+/// Gives bytes the right length, unless the top bit of `choice` is set. Otherwise few inputs would
+/// get past the check of that.
+fn fitted(choice: u8, bytes: &[u8], len: usize) -> Vec<u8> {
+    let mut bytes = bytes.to_vec();
+    bytes.resize(if choice < 0x80 { len } else { bytes.len() }, 0);
+    bytes
+}
+
 fn verify(input: &[u8]) -> bool {
     let [choice, rest @ ..] = input else { return false };
     let (own, [key, signature, message]) =
         (VERIFIERS[usize::from(*choice) % VERIFIERS.len()], fields(rest));
+    let key = &fitted(*choice, key, own.info().public_key_len);
+    let signature = &fitted(*choice, signature, own.info().signature_len);
     let [own, host] = [own, host_verifier(own.info().id)].map(|verifier| {
         let scratch = &mut vec![0; verifier.scratch_words()];
         verifier.verify(key, &[], &mut [message], signature, scratch).is_ok()
@@ -139,8 +149,10 @@ fn exchange(input: &[u8]) {
     let [first, second] = [0, 1].map(|build| {
         let ((opener, sender), [secret_key, public_key]) = (PAIRS[at][build], &KEYS[at][build]);
         let (mut secret, scratch) = ([0; 32], &mut vec![0; opener.scratch_words()]);
-        let opened = opener.decapsulate(secret_key, public_key, bytes, &mut secret, scratch);
-        (encapsulate(sender, bytes), opened.ok().map(|()| secret))
+        let [key, ciphertext] = [opener.info().public_key_len, opener.info().ciphertext_len]
+            .map(|len| fitted(*choice, bytes, len));
+        let opened = opener.decapsulate(secret_key, public_key, &ciphertext, &mut secret, scratch);
+        (encapsulate(sender, &key), opened.ok().map(|()| secret))
     });
     assert!(first == second, "{:?}", PAIRS[at][0].0.info().id);
 }

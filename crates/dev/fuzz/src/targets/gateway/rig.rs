@@ -61,7 +61,7 @@ pub static RIG: LazyLock<Rig> = LazyLock::new(|| {
     let rig = Rig { coap, metrics, store, resumable };
     let id = rig.rekey();
     assert_eq!(rig.ask(id, [&super::renewal()[..]].into_iter(), PATIENCE), [Code::CHANGED]);
-    rig.execute(&for_tables!("CREATE TABLE first_", " AS SELECT * FROM pqair_"));
+    rig.execute(for_tables!("CREATE TABLE first_", " AS SELECT * FROM pqair_").into());
     rig
 });
 
@@ -119,9 +119,10 @@ fn broker() -> Broker {
 }
 
 impl Rig {
-    fn execute(&self, all: &'static [&'static str]) {
-        let work =
-            self.store.write(|tx| all.iter().try_for_each(|sql| tx.execute(sql, &[]).map(drop)));
+    fn execute(&self, all: Vec<&'static str>) {
+        let work = self
+            .store
+            .write(move |tx| all.iter().try_for_each(|sql| tx.execute(sql, &[]).map(drop)));
         work.wait().unwrap();
     }
 
@@ -131,8 +132,9 @@ impl Rig {
         while self.store.health().is_err() {
             thread::sleep(Duration::from_millis(10));
         }
-        self.execute(&for_tables!("DELETE FROM pqair_"));
-        self.execute(&for_tables!("INSERT INTO pqair_", " SELECT * FROM first_"));
+        // In one transaction, since an earlier input's request may still be under way.
+        let refill = for_tables!("INSERT INTO pqair_", " SELECT * FROM first_");
+        self.execute([for_tables!("DELETE FROM pqair_"), refill].concat());
         self.rekey()
     }
 
