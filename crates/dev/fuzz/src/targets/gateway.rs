@@ -144,6 +144,8 @@ fn cells() -> Vec<Vec<u8>> {
             "bytes" | "der" => [&[2], FLEET[2].chain()[0].der()].concat(),
             "receipt" | "secret" | "payload" | "serial" => vec![2; 37],
             "identity" | "suite" | "topic" | "reason" => b"\x010 x25519".into(),
+            // These two enter the arithmetic of reservations, which must not overflow.
+            "created" | "reserved" => [&[0], &i64::MIN.to_be_bytes()[..]].concat(),
             _ => vec![0, 0, 0, 0, 0, 0, 0, 0, 1],
         };
         [vec![column], rest].concat()

@@ -51,7 +51,7 @@ fn now_in_micros() -> i64 {
 }
 
 fn age_in_ticks(created: i64) -> i64 {
-    (now_in_micros() - created) / TICK_MICROS
+    now_in_micros().saturating_sub(created) / TICK_MICROS
 }
 
 pub(super) fn after(span: Duration) -> i64 {
@@ -156,7 +156,7 @@ pub(super) fn load(
             not_after: UnixTime::from_secs(row.int(7).cast_unsigned()),
             highest_received: row.int(8).max(row.int(10)).cast_unsigned(),
             is_ahead: (MOST_TICKS_AHEAD..=MOST_SKEW)
-                .contains(&(row.int(9) - age_in_ticks(row.int(6)))),
+                .contains(&row.int(9).saturating_sub(age_in_ticks(row.int(6)))),
         })
     }))
 }
