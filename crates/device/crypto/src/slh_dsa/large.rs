@@ -5,53 +5,14 @@ macro_rules! parameter_set {
     ($module:ident, $name:literal, $id:ident, $set:ident, $n:literal, $signature_len:literal) => {
         #[doc = concat!($name, ", for a host.")]
         pub mod $module {
-            use crate::buffers::wiping_arrays;
-            use crate::signature::object::{BuiltInKeyGenerator, BuiltInSigner, BuiltInVerifier};
-            use crate::signature::{SignatureId, SignatureInfo};
-            use crate::slh_dsa::{GENERATE_STACK_WORDS, SIGN_STACK_WORDS, generate, sign};
-
-            /// Bytes of SK.seed, SK.prf and PK.seed, which begin a secret key and determine it.
-            pub const SEED_LEN: usize = 3 * $n;
-            /// Bytes of a public key.
-            pub const PUBLIC_KEY_LEN: usize = 2 * $n;
-            /// Bytes of a secret key, in the standard's encoding.
-            pub const SECRET_KEY_LEN: usize = 4 * $n;
-            /// Bytes of a signature.
-            pub const SIGNATURE_LEN: usize = $signature_len;
-
-            /// The algorithm and its sizes.
-            pub const INFO: SignatureInfo = SignatureInfo {
-                id: SignatureId::$id,
-                post_quantum: true,
-                public_key_len: PUBLIC_KEY_LEN,
-                signature_len: SIGNATURE_LEN,
-                max_context_len: 255,
-            };
-
-            /// Makes key pairs.
-            pub static KEY_GENERATOR: BuiltInKeyGenerator = BuiltInKeyGenerator {
-                info: INFO,
-                secret_key_len: SECRET_KEY_LEN,
-                scratch_words: 0,
-                generate: |random, secret_key, public_key, _| {
-                    wiping_arrays::<{ 8 * GENERATE_STACK_WORDS }, _>(|| {
-                        generate::<::slh_dsa::$set, SEED_LEN>(random, secret_key, public_key)
-                    })
-                },
-            };
-
-            /// Signs.
-            pub static SIGNER: BuiltInSigner = BuiltInSigner {
-                info: INFO,
-                secret_key_len: SECRET_KEY_LEN,
-                scratch_words: 0,
-                sign: |random, secret_key, context, message, signature, scratch| {
-                    let sign = sign::<::slh_dsa::$set, $n>;
-                    wiping_arrays::<{ 8 * SIGN_STACK_WORDS + 2 * SIGNATURE_LEN }, _>(|| {
-                        sign(random, secret_key, context, message, signature, scratch)
-                    })
-                },
-            };
+            sizes_and_signer!(
+                $id,
+                $set,
+                $n,
+                $signature_len,
+                8 * crate::slh_dsa::GENERATE_STACK_WORDS,
+                8 * crate::slh_dsa::SIGN_STACK_WORDS + 2 * SIGNATURE_LEN
+            );
 
             /// Verifies.
             pub static VERIFIER: BuiltInVerifier = BuiltInVerifier {

@@ -5,6 +5,9 @@
 //! it lies, in RAM or in mapped flash. Any other is first copied into the scratch, which must then
 //! hold it.
 
+#[macro_use]
+mod macros;
+
 mod hashes;
 mod large;
 mod verify;
@@ -30,52 +33,14 @@ macro_rules! parameter_set {
     ($module:ident, $name:literal, $id:ident, $set:ident, $hashes:ident, $shape:ident) => {
         #[doc = concat!($name, ".")]
         pub mod $module {
-            use crate::buffers::wiping_arrays;
-            use crate::signature::object::{BuiltInKeyGenerator, BuiltInSigner, BuiltInVerifier};
-            use crate::signature::{SignatureId, SignatureInfo};
-
-            /// Bytes of SK.seed, SK.prf and PK.seed, which begin a secret key and determine it.
-            pub const SEED_LEN: usize = 3 * super::N;
-            /// Bytes of a public key.
-            pub const PUBLIC_KEY_LEN: usize = 2 * super::N;
-            /// Bytes of a secret key, in the standard's encoding.
-            pub const SECRET_KEY_LEN: usize = 4 * super::N;
-            /// Bytes of a signature.
-            pub const SIGNATURE_LEN: usize = super::verify::$shape.signature_len();
-
-            /// The algorithm and its sizes.
-            pub const INFO: SignatureInfo = SignatureInfo {
-                id: SignatureId::$id,
-                post_quantum: true,
-                public_key_len: PUBLIC_KEY_LEN,
-                signature_len: SIGNATURE_LEN,
-                max_context_len: 255,
-            };
-
-            /// Makes key pairs.
-            pub static KEY_GENERATOR: BuiltInKeyGenerator = BuiltInKeyGenerator {
-                info: INFO,
-                secret_key_len: SECRET_KEY_LEN,
-                scratch_words: 0,
-                generate: |random, secret_key, public_key, _| {
-                    wiping_arrays::<{ super::GENERATE_STACK_WORDS }, _>(|| {
-                        super::generate::<::slh_dsa::$set, SEED_LEN>(random, secret_key, public_key)
-                    })
-                },
-            };
-
-            /// Signs.
-            pub static SIGNER: BuiltInSigner = BuiltInSigner {
-                info: INFO,
-                secret_key_len: SECRET_KEY_LEN,
-                scratch_words: 0,
-                sign: |random, secret_key, context, message, signature, scratch| {
-                    let sign = super::sign::<::slh_dsa::$set, { super::N }>;
-                    wiping_arrays::<{ super::SIGN_STACK_WORDS + 3 * SIGNATURE_LEN / 4 }, _>(|| {
-                        sign(random, secret_key, context, message, signature, scratch)
-                    })
-                },
-            };
+            sizes_and_signer!(
+                $id,
+                $set,
+                super::N,
+                super::verify::$shape.signature_len(),
+                super::GENERATE_STACK_WORDS,
+                super::SIGN_STACK_WORDS + 3 * SIGNATURE_LEN / 4
+            );
 
             /// Verifies.
             #[cfg(target_os = "none")]
