@@ -31,12 +31,14 @@ def main() -> int:
         "--twins", action="store_true", help="print each twin's counterexample"
     )
     options = parser.parse_args()
-    # Forms are many, and make no cycles.
-    gc.set_threshold(100_000)
+    # Forms are many and make no cycles, so the collector runs only between proofs.
+    gc.freeze()
+    gc.disable()
     solver, passed, failed, refuted = Solver(), 0, 0, 0
     for title, image, kernel in _selection(
         options.images or lab_images(), options.words
     ):
+        gc.collect()
         try:
             bound, twins = check(image, kernel, solver)
         except (Refuted, Undecided) as error:

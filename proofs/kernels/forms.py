@@ -34,6 +34,8 @@ class Form:
     __rmul__ = __mul__
 
     def _plus(self, other: Value, sign: int) -> Value:
+        if not other:
+            return self
         terms = self.terms.copy()
         for atom, n in terms_of(other).items():
             if total := terms.get(atom, 0) + sign * n:

@@ -126,8 +126,8 @@ class Proof:
             raise Undecided("a part of a coefficient is stored")
         for at in range(offset // width, (offset + size) // width):
             value = self._result(at)
-            # Ranges in steps of q / 256 let the butterflies of a block share a lemma.
-            step = q // 256
+            # Ranges in steps of q / 64 let the butterflies of a block share a lemma.
+            step = q // 64
             bound = -(-max(map(abs, algebra.bounds(value))) // step) * step
             self._rows[len(algebra.atoms)] = self._row(value)
             variable = algebra.new(Variable(-bound, bound, replaces=value))

@@ -2,6 +2,7 @@
 
 import faulthandler
 from collections.abc import Callable, Iterable
+from itertools import chain
 
 import z3  # type: ignore[import-untyped]
 
@@ -67,14 +68,12 @@ class Solver:
             for it, atom in lemma.atoms.items()
             if isinstance(atom, Variable)
         ]
-        pins = [
-            "".join(
-                f"(assert (= {lemma.names[it]} {numbers[it]}))" for it in lemma.atoms
-            )
-            for numbers in examples
-        ]
         denial = lemma.exact_denial()
-        for pinned in [*pins, ""]:
+        for example in chain(examples, [None]):
+            pins = (
+                f"(= {lemma.names[it]} {example[it]})" for it in lemma.atoms if example
+            )
+            pinned = f"(assert (and true {' '.join(pins)}))"
             numbers = self._integers.solve(denial + pinned, variables)
             if numbers is not None:
                 raise Refuted(f"Z3 refutes a lemma for the values {', '.join(numbers)}")

@@ -11,6 +11,7 @@ from .image import Image
 from .machine import Instruction, Machine
 from .proof import Proof
 from .solver import Solver
+from .standards import KEM
 
 TRANSFORMS = [
     contracts.KEM_NTT,
@@ -52,7 +53,8 @@ def twins_of(kernel: Kernel, machine: Machine) -> Iterator[Twin]:
             image.patched(instruction.address, machine.NOP * (instruction.size // 2)),
         )
 
-    yield without(machine.products[0])
+    # Without its first, ML-KEM's product is zero, which breaks no lemma and fails only at the end.
+    yield without(machine.products[1 if contract.q == KEM.q else 0])
     if not any(contract is it for it in TRANSFORMS):
         return
     address = next(

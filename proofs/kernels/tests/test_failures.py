@@ -55,7 +55,7 @@ def errors_of(script, **variables):
 
 
 def test_a_right_kernel_passes_with_its_bound():
-    assert 2 * Q <= prove(image()) < 2.01 * Q
+    assert 2 * Q <= prove(image()) < 2.02 * Q
 
 
 def test_an_overflow_of_a_single_input_is_found():
