@@ -169,8 +169,9 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
     /// If our last message fits one block alone but not with the request, two requests cost no more round
     /// trips, and need no block-wise transfer outside OSCORE, which some servers lack.
     fn is_worth_combining(&mut self, message_len: usize) -> bool {
-        // After a refusal to resume, which anyone can forge, the request must still be unsent.
-        if self.retry_safety == RetrySafety::Unsent && self.initiator.can_fall_back() {
+        // With a shared key the server proves nothing before message 4. An impostor that was sent
+        // the request now could open it after a later theft of that key.
+        if self.initiator.method() == Some(Method::Psk) {
             return false;
         }
         let block = self.settings.block_size.bytes();
@@ -226,8 +227,7 @@ impl<K: AsMut<[u8]>, B: AsRef<[u8]> + AsMut<[u8]>> Client<K, B> {
     /// context stays unconfirmed until a protected response comes.
     fn take_empty_answer(&mut self, code: Code) -> Result<(), Fault> {
         let needs_message_4 = match self.initiator.method() {
-            // The server has yet to prove who it is. With a shared key, an impostor that was sent
-            // a request now could open it after a later theft of that key.
+            // The server has yet to prove who it is.
             Some(Method::Kem | Method::Psk) => true,
             _ => self.settings.require_message_4,
         };

@@ -305,10 +305,6 @@ impl<K: AsMut<[u8]>> Initiator<K> {
         possible
     }
 
-    pub(crate) const fn can_fall_back(&self) -> bool {
-        self.can_fall_back
-    }
-
     /// The method of the handshake that is under way.
     pub fn method(&self) -> Option<Method> {
         self.state.as_ref().map(|state| state.negotiated.method)

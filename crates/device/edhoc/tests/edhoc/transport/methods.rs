@@ -102,17 +102,21 @@ fn an_empty_answer_authenticates_nobody() {
 
 /// Whoever made message 2 lacks only the shared key to open it, and may steal that later.
 #[test]
-fn a_request_that_waits_for_a_resumptions_message_4_is_not_sent_without_it() {
-    for combined in [true, false] {
+fn no_request_is_sent_under_a_shared_key_before_message_4() {
+    for (combined, has_another_method) in [(true, true), (true, false), (false, true)] {
         let mut net = about_to_resume(combined);
+        if !has_another_method {
+            net.configs[0] = net.configs[0].with_methods(both(Method::Psk).to_vec().leak());
+        }
         net.start(b"reading");
         while net.client.pending_work() != Some(client::Work::ReadMessage2) {
             assert!(net.step(&mut faithful));
         }
         let third = net.next_datagram().unwrap();
         net.client.receive(&forged_answer(&third, Code::CHANGED, |_| ()), net.now);
-        let next = net.next_datagram().unwrap();
-        assert!([third, next].iter().all(|it| content(it).option(option::OSCORE).is_none()));
+        let next = net.next_datagram();
+        assert_eq!(next.is_some(), has_another_method);
+        assert!(next.iter().chain([&third]).all(|it| content(it).option(option::OSCORE).is_none()));
     }
 }
 

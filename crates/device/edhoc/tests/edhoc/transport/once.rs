@@ -75,14 +75,14 @@ fn a_safe_request_is_repeated_by_itself() {
         net.client.request(&Request::new(method, "/state")).unwrap();
         assert_eq!(net.run(&mut faithful), [Event::Connected, Event::Response]);
     }
-    // So it may travel with a resumption, and come again after a refusal of that.
+    // Even so, it does not travel with a resumption, but with the full handshake after its refusal.
     let mut net = about_to_resume(true);
     net.configs[1] = net.configs[1].with_shared_keys(&[]);
     net.sent.clear();
     net.client.request(&Request::new(Code::GET, "/state")).unwrap();
     net.finish(&mut faithful).unwrap();
     let combined = net.sent(Way::Up).filter(|it| content(it).option(option::EDHOC).is_some());
-    assert_eq!((combined.count(), net.client.method()), (2, Some(Method::Kem)));
+    assert_eq!((combined.count(), net.client.method()), (1, Some(Method::Kem)));
 }
 
 #[test]
