@@ -22,6 +22,8 @@ pub enum Violation {
     NonceReused,
     /// A reading was delivered more often than its device made a request of it.
     ReplayAccepted,
+    /// A reading was delivered twice, though no server failed and its device stayed at one gateway.
+    Repeated,
     /// The copies of a reading have different IDs, or two readings or commands have one.
     WrongId,
     /// A reading or a command reached another device's place, or was never sent.
@@ -218,8 +220,7 @@ impl Checker {
             if copies > requests {
                 report.add(Violation::ReplayAccepted, format!("{item}: {copies} of {requests}"));
             } else if copies > 1 && !met_a_fault && flows.len() == 1 {
-                // Its context has changed hands meanwhile, as a replay can make it do.
-                report.count("copies without a fault");
+                report.add(Violation::Repeated, format!("{item}: {copies} copies"));
             }
             if BTreeSet::from_iter(&ids).len() > 1 {
                 report.add(Violation::WrongId, format!("{item} has {ids:?}"));
