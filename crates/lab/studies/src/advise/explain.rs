@@ -80,6 +80,7 @@ pub(super) fn summary(best: &Choice, goal: Goal) -> String {
     }
     let (everywhere, at_worst) = match best.conditions.len() {
         0 => (String::new(), ""),
+        2 => (" under both conditions".into(), " in the harder"),
         count => (format!(" under all {count} conditions"), " in the hardest"),
     };
     let (link, figure) = (&row.link, goal.show(row));
