@@ -69,13 +69,14 @@ pub(crate) fn device<'a>(
     let (certificate, secret_key) = (provision.parts.credential, provision.parts.secret_key);
     let len = slot_len(usize::from(setup.sent_len) + secret_key.len());
     let mut flash = MemoryStorage::new(arena.buffer(usize::from(SLOTS) * len), len);
-    let initial = Credentials { certificate, secret_key, root: &[] };
+    let initial = Credentials { certificate, secret_key, root: provision.parts.trusted };
+    let verifying_words = provision.verifiers[1]?.scratch_words();
     Some(arena.place(Device {
         clients: [first, second],
         enrolment: Enrolment::open(&mut flash, Slot(0), &initial, new_key, TODAY).ok()?,
         flash,
         key_random: SeededRandom::new(KEY_SEED),
-        scratch: arena.buffer(new_key.scratch_words()),
+        scratch: arena.buffer(new_key.scratch_words().max(verifying_words)),
         stage: Stage::Fresh,
         #[cfg(not(target_os = "none"))]
         failure: None,
@@ -96,7 +97,7 @@ impl Device<'_> {
                 match enrolment.read_answer(
                     flash,
                     (response.code(), response.payload()),
-                    &[],
+                    now.application.provision.verifiers[1].as_slice(),
                     scratch,
                 )? {
                     Next::Done => return Ok(Stage::Ended(Report::Exchanged)),
