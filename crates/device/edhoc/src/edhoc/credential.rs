@@ -9,7 +9,7 @@ use super::{Error, Suite};
 use crate::cbor::{Head, Malformed, Reader, require};
 
 /// What comes before the key in the `SubjectPublicKeyInfo` of X25519 (RFC 8410).
-static X25519_KEY_INFO: [u8; 12] = *b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x6e\x03\x21\x00";
+static MONTGOMERY_KEY_INFO: [u8; 12] = *b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x6e\x03\x21\x00";
 const COORDINATE_LEN: usize = 32;
 /// Room for a point of P-256 in SEC 1's uncompressed form.
 pub(super) type PointBuffer = [u8; 1 + 2 * COORDINATE_LEN];
@@ -57,7 +57,7 @@ impl<'a> Credential<'a> {
     #[inline(never)]
     pub fn certificate(der: &'a [u8]) -> Result<Self, Error> {
         let public_key = Certificate::parse(der)?.public_key();
-        let key = match (public_key.der().strip_prefix(&X25519_KEY_INFO[..]), public_key.kem()) {
+        let key = match (public_key.der().strip_prefix(&MONTGOMERY_KEY_INFO[..]), public_key.kem()) {
             (Some(key), _) => Key::X25519(key),
             (_, Some(kem)) => Key::Kem(kem, public_key.bytes()),
             _ => match (public_key.algorithm()?, public_key.bytes()) {
