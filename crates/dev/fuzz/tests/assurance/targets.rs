@@ -55,3 +55,16 @@ fn a_date_that_no_certificate_can_hold_is_refused() {
         assert!(dates::parse(late).unwrap_err().contains("not milliseconds"));
     }
 }
+
+#[test]
+fn a_key_whose_scrypt_has_a_parameter_of_zero_is_refused() {
+    let salt = format!("0408 {}", "76".repeat(8));
+    let cipher = format!("301d 060960864801650304012a 0410 {}", "2a".repeat(16));
+    for costs in ["020100 020101 020101", "020102 020100 020101", "020102 020101 020100"] {
+        let scrypt = format!("3020 06092b06010401da47040b 3013 {salt} {costs}");
+        let scheme = format!("304e 06092a864886f70d01050d 3041 {scrypt} {cipher}");
+        let key = unhex(&format!("3062 {scheme} 0410 {}", "8a".repeat(16)));
+        let refusal = Bundle::parse(&key).unwrap().unlock(b"fuzz").unwrap_err();
+        assert!(refusal.to_string().contains("old or unusual"), "{refusal}");
+    }
+}

@@ -74,7 +74,8 @@ pub(super) fn decrypt(der: &[u8], passphrase: &[u8]) -> Result<Der, HostError> {
         Kdf::Pbkdf2(it) => it.iteration_count <= MOST_ITERATIONS,
         Kdf::Scrypt(it) => {
             let factors = [it.cost_parameter, it.block_size.into(), it.parallelization.into()];
-            factors.map(u128::from).iter().product::<u128>() <= MOST_SCRYPT_BLOCKS
+            // A zero would hide the other two, and `pkcs5` overflows on a cost of zero.
+            (1..=MOST_SCRYPT_BLOCKS).contains(&factors.map(u128::from).iter().product())
         }
         _ => false,
     };
