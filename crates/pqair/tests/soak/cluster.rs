@@ -57,12 +57,14 @@ fn balancer(home: &Path, addresses: &Addresses) -> Running {
     let module = tools_folder().join("debian/usr/lib/nginx/modules/ngx_stream_module.so");
     let load = if module.exists() { format!("load_module {module:?};") } else { String::new() };
     let servers = addresses.gateways.map(|it| format!("server {it} fail_timeout=1s;")).concat();
+    // A session whose gateway was down stays dead until it has been quiet for `proxy_timeout`. So
+    // that is shorter than a device's last wait for an answer.
     let configuration = format!(
         "{load} daemon off; master_process off; pid nginx.pid; error_log stderr notice;
         events {{ worker_connections 4096; }}
         stream {{
             upstream gateways {{ hash $remote_addr$remote_port consistent; {servers} }}
-            server {{ listen {} udp; proxy_pass gateways; proxy_timeout 20s; }}
+            server {{ listen {} udp; proxy_pass gateways; proxy_timeout 3s; }}
         }}",
         addresses.balancer,
     );

@@ -57,7 +57,8 @@ impl<'a> Credential<'a> {
     #[inline(never)]
     pub fn certificate(der: &'a [u8]) -> Result<Self, Error> {
         let public_key = Certificate::parse(der)?.public_key();
-        let key = match (public_key.der().strip_prefix(&MONTGOMERY_KEY_INFO[..]), public_key.kem()) {
+        let key = match (public_key.der().strip_prefix(&MONTGOMERY_KEY_INFO[..]), public_key.kem())
+        {
             (Some(key), _) => Key::X25519(key),
             (_, Some(kem)) => Key::Kem(kem, public_key.bytes()),
             _ => match (public_key.algorithm()?, public_key.bytes()) {

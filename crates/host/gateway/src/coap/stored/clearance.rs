@@ -17,6 +17,9 @@ use crate::coap::table::GrowingBuffer;
 use crate::runtime::Workers;
 use crate::store::{Store, StoreError};
 
+/// How long the last owner is given to publish a request that it has opened, and to store the receipt.
+const HANDOVER: std::time::Duration = std::time::Duration::from_millis(200);
+
 pub(in crate::coap) struct Question {
     pub id: ConnectionId,
     /// Our claim, if the context is in memory, and how many sequence numbers are left to it.
@@ -116,9 +119,15 @@ impl Keeper {
             let tenure = Tenure { owner, epoch, generation, touched };
             Ok(taken.transpose()?.flatten().map(|taken| (tenure, taken, true)))
         });
-        let Some((tenure, Reservation { numbers, receipt }, is_taken)) = reserved.await? else {
+        let Some((tenure, Reservation { numbers, mut receipt }, is_taken)) = reserved.await? else {
             return Ok(Clearance::Lost);
         };
+        // A copy of this very request may have reached the last owner a moment ago. The device
+        // would ask again at once, and the request would run twice.
+        if is_taken && self.store.takeovers().is_none() {
+            tokio::time::sleep(HANDOVER).await;
+            receipt = self.store.read(move |tx| contexts::receipt(tx, &id)).await?;
+        }
         let grant =
             Grant { tenure, numbers, peer: peer.into(), ends: instant_of(not_after), receipt };
         Ok(match channel.filter(|_| is_taken) {

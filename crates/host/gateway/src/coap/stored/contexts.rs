@@ -109,6 +109,15 @@ fn open_receipt(tx: &Transaction<'_>, id: &[u8], sealed: &[u8]) -> Option<(Key, 
     Receipt::decode(&tx.unseal(&label(&ConnectionId::new(id).ok()?, b"receipt"), sealed)?)
 }
 
+pub(super) fn receipt(
+    tx: &mut Transaction<'_>,
+    id: &ConnectionId,
+) -> Result<Option<(Key, Receipt)>, StoreError> {
+    let row =
+        tx.query_opt("SELECT receipt FROM pqair_receipts WHERE id = $1", &[&id.as_bytes()])?;
+    Ok(row.and_then(|row| open_receipt(tx, id.as_bytes(), row.bytes(0))))
+}
+
 /// The last receipt under any context of this device, which may ask again under a new one.
 pub(super) fn last_receipt(
     tx: &mut Transaction<'_>,
@@ -208,10 +217,7 @@ pub(super) fn reserve(
         return forget(tx, id, owner).map(|()| None);
     }
     let numbers = (end - count).cast_unsigned()..end.cast_unsigned();
-    let row =
-        tx.query_opt("SELECT receipt FROM pqair_receipts WHERE id = $1", &[&id.as_bytes()])?;
-    let receipt = row.and_then(|row| open_receipt(tx, id.as_bytes(), row.bytes(0)));
-    Ok(Some(Reservation { numbers, receipt }))
+    Ok(Some(Reservation { numbers, receipt: receipt(tx, id)? }))
 }
 
 /// Notes the device's latest request, and its receipt. Nothing that is safe rests on this.
