@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use pqair_pki::UnixTime;
 use pqair_pki::host::{Bundle, Identity, SystemRandom};
-use pqair_testkit::{Running, output_of, tool};
+use pqair_testkit::{Running, free_port, output_of, tool, wait_for};
 
 use crate::misuse::program;
 use crate::qemu::memory;
@@ -22,11 +23,10 @@ fn after(output: impl Read + Send + 'static, part: &str) -> String {
 }
 
 pub fn mosquitto() -> (Running, u16) {
-    let port = pqair_testkit::free_port();
-    let mut command = tool("mosquitto");
-    command.args(["-p", &port.to_string()]).stderr(Stdio::piped());
-    let mut broker = Running(command.spawn().unwrap());
-    after(broker.0.stderr.take().unwrap(), " running");
+    let (mut command, port) = (tool("mosquitto"), free_port());
+    command.args(["-p", &port.to_string()]).stderr(Stdio::null());
+    let broker = Running(command.spawn().unwrap());
+    wait_for("the broker", || TcpStream::connect(("127.0.0.1", port)).ok());
     (broker, port)
 }
 
