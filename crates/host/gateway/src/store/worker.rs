@@ -237,7 +237,6 @@ impl Worker {
                 self.deferred_failures += 1;
                 if outcome.is_err() && self.deferred_failures < ATTEMPTS {
                     self.retried = deferred;
-                    self.next_flush.get_or_insert_with(Instant::now);
                 } else {
                     (self.deferred_failures, self.next_flush) = (0, None);
                 }
