@@ -42,7 +42,7 @@ fn a_second_handshake_doubles_the_work_and_shares_the_connection() {
 
 #[test]
 fn bursts_defeat_the_retries_that_absorb_independent_loss() {
-    let line = "--link thread --runs 100 --set link.loss=10% --set link.loss_burst=0ms,100ms";
+    let line = "--link thread --runs 2000 --set link.loss=10% --set link.loss_burst=0ms,100ms";
     let [alone, bursts] = &rows(&format!("compare {EDHOC} {line}"))[..] else { panic!() };
     assert!(number(bursts, "time_mean_ms") > 1.5 * number(alone, "time_mean_ms"));
 }

@@ -32,7 +32,7 @@ const LINKS: [Link; 2] = [
                    link.profile = \"bt-pan\"\n\
                    # These three are fitted on Table I's Bluetooth rows without SPHINCS+.\n\
                    link.hci_rate = \"1 Mbit/s\"\nlink.poll_interval = \"1.25 ms\"\n\
-                   link.startup = \"12.9 ms\"\n",
+                   link.startup = \"15.4 ms\"\n",
     },
     Link {
         name: "wifi",

@@ -86,7 +86,8 @@ pub(super) fn t_tests(ours: &Ours) -> Vec<Test<'_>> {
         let position = index % POSITIONS.len();
         let (short, long) =
             (ours.at(row.short_mtu, 27, position), ours.at(row.long_mtu, row.long_pdu, position));
-        let samples = [short, long].map(|it| &it.seconds[..TESTED_RUNS]);
+        // Runs with one number share their draws, and the test needs independent samples.
+        let samples = [&short.seconds[..TESTED_RUNS], &long.seconds[TESTED_RUNS..2 * TESTED_RUNS]];
         let (p, note) = if samples.iter().all(|sample| deviation(sample) == 0.0) {
             (f64::NAN, "without loss our runs are all alike, so there is nothing to test")
         } else {
