@@ -20,7 +20,7 @@ const SERVICE: [(&str, &str); 2] = [
     ("packaging/pqair.sysusers", "lib/sysusers.d/pqair.conf"),
 ];
 /// What goes to `share/doc/pqair`, where the manual's links between them still hold.
-const DOCUMENTS: [&str; 10] = [
+const DOCUMENTS: [&str; 12] = [
     "README.md",
     "CHANGELOG.md",
     "LICENSE-APACHE",
@@ -30,7 +30,9 @@ const DOCUMENTS: [&str; 10] = [
     "bindings/native/include/pqair_central.h",
     "bindings/native/tests/central.c",
     "bindings/python/example.py",
+    "crates/lab/lab/data",
     "examples",
+    "xtask/algorithms/features.h",
 ];
 
 /// Writes `target/dist/pqair-VERSION-HOST.tar.gz`, and tries the command in it.

@@ -13,10 +13,11 @@ pub fn same(a: &str, b: &str) -> bool {
     fold(a) == fold(b)
 }
 
-/// The known name that is the fewest edits away from `name`.
+/// The known name that is the fewest edits away from `name`, unless they have nothing in common.
 fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = fold(name);
-    known.into_iter().min_by_key(|candidate| {
+    let is_related = |it: &&str| fold(it).chars().any(|letter| name.contains(letter));
+    known.into_iter().filter(is_related).min_by_key(|candidate| {
         let candidate = fold(candidate);
         // A part of a name, such as `nrf52`, is nearer to it than any misspelling.
         let contained = name.len() > 2 && candidate.contains(&name);
@@ -36,7 +37,8 @@ impl Unknown {
         const MOST_LISTED: usize = 16;
 
         let mut text = format!("unknown {what} `{name}`");
-        if let Some(nearest) = nearest(name, known.iter().copied()) {
+        let only = known.first().copied().filter(|_| known.len() == 1);
+        if let Some(nearest) = only.or_else(|| nearest(name, known.iter().copied())) {
             text += &format!("; did you mean `{nearest}`?");
         }
         if (2..=MOST_LISTED).contains(&known.len()) {
@@ -67,5 +69,6 @@ mod tests {
     fn a_slip_or_a_part_finds_the_nearest_name() {
         assert_eq!(nearest("mlkem786", KNOWN.iter().copied()), Some("ml-kem-768"));
         assert_eq!(nearest("nrf", KNOWN.iter().copied()), Some("nrf52840"));
+        assert_eq!(nearest("SF9", ["dr0", "dr3"]), None);
     }
 }

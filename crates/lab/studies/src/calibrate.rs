@@ -146,6 +146,7 @@ pub fn calibrate(path: &Path, destination: &Path) -> Result<Calibration, Error> 
         }
     }
 
+    warnings.extend(Parameter::ALL.into_iter().filter_map(|it| board.surprise(it)));
     let figures: Vec<_> =
         Parameter::ALL.into_iter().map(|it| board.fit_of(it, &file.all)).collect();
     match figures.iter().filter(|fit| fit.status == Provenance::Fitted).count() {

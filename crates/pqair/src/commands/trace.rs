@@ -66,8 +66,12 @@ impl Args {
         let by_name = known.iter().position(|name| names::same(name, wanted));
         let by_place =
             || wanted.parse::<usize>().ok()?.checked_sub(1).filter(|&it| it < known.len());
-        by_name
-            .or_else(by_place)
-            .ok_or_else(|| Failure::refused(names::Unknown::new("case", wanted, &known)))
+        by_name.or_else(by_place).ok_or_else(|| match wanted.parse::<usize>() {
+            Ok(_) => Failure::refused(format!(
+                "unknown case {wanted}; the numbers go from 1 to {}",
+                known.len()
+            )),
+            Err(_) => Failure::refused(names::Unknown::new("case", wanted, &known)),
+        })
     }
 }

@@ -97,6 +97,9 @@ impl Case {
         case.settings = settings(lookup, combination);
         case.warnings.extend(assumptions(lookup, &case.processors.device.name));
         case.warnings.extend(beyond_validation(lookup));
+        case.warnings.extend(case.power.and_then(|_| current_of_another_clock(lookup)));
+        let foreign = case.security.facts.iter().filter(|it| it.lacks_radio);
+        case.warnings.extend(foreign.filter_map(|it| it.needs.clone()));
         Ok(case)
     }
 
@@ -230,11 +233,10 @@ impl Case {
         self.applied.iter().map(|(key, it)| format!("{key}={}\n", it.value)).collect()
     }
 
-    /// The seed of a run's losses. More runs only add to the ones that there were, and two cores
-    /// meet the same losses.
+    /// The seed of a run's losses. No other setting goes into it, so a difference between two cases
+    /// comes from their settings and not from other draws. More runs only add to those there were.
     pub(crate) fn link_seed(&self, run: u64) -> u64 {
-        let unseeded = [keys::RUNS.name, end::CORE.device.name, end::CORE.peer.name];
-        seed::derive(self.seed, &self.identity_with(|key| !unseeded.contains(&key)), run)
+        seed::derive(self.seed, "link", run)
     }
 
     /// What one end runs in a sample. Its keys do not depend on the chip or the link, so cases
@@ -307,6 +309,16 @@ fn assumptions(lookup: &Lookup<'_>, device: &str) -> Option<String> {
     (!keys.is_empty()).then(|| {
         format!("energy on {device} rests on assumed figures; set your own {}", keys.join(", "))
     })
+}
+
+/// The lab does not scale a current with the clock, since chips differ in how it grows.
+fn current_of_another_clock(lookup: &Lookup<'_>) -> Option<String> {
+    let (applied, clock) = (lookup.applied(), end::CLOCK.device);
+    let own = end::PROFILE.device.among(applied)?.figure(&clock)?.value.to_string();
+    let is_stale = applied.get(clock.name)?.value.to_string() != own
+        && !lookup.is_chosen(&end::RUN_CURRENT.device);
+    is_stale
+        .then(|| format!("device.run_current is the profile's for {own}; set it for this clock"))
 }
 
 /// A line for each setting of the user's beyond those at which its model was checked.

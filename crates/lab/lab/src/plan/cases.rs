@@ -51,7 +51,10 @@ impl Cases {
         let mut notes: Vec<_> = chosen().filter_map(|(_, setting)| setting.note.clone()).collect();
         notes.extend(reasons.iter().map(|reason| format!("skipped: {reason}")));
         let idle = chosen_keys.iter().filter(|&it| !all.iter().any(|c| c.applied.contains_key(it)));
-        notes.extend(idle.map(|key| match key.starts_with("usage.") {
+        let has_battery = chosen_keys
+            .iter()
+            .any(|it| it == keys::usage::BATTERY.name || it.starts_with("battery."));
+        notes.extend(idle.map(|key| match key.starts_with("usage.") && !has_battery {
             true => format!("{key} applies to no case; battery life needs usage.battery"),
             false => format!("{key} applies to no case"),
         }));

@@ -70,8 +70,8 @@ pub(crate) trait Protocol: Sync {
         Ok(Storing::Needless)
     }
 
-    /// How long the gateway lets a handshake take, by default.
-    fn gateway_time_limit(&self) -> Option<Duration> {
+    /// How long the gateway lets a handshake take, by default, and the flag that changes that.
+    fn gateway_time_limit(&self) -> Option<(Duration, &'static str)> {
         None
     }
 

@@ -113,7 +113,9 @@ impl Usage {
         let rates = Rates::read(lookup)?;
         let (mut paths, mut mixes) = (Vec::new(), [Vec::new(), Vec::new(), Vec::new()]);
         let resets = Resets::read(lookup, |it| case.protocol.storing(it), rates, case.power)?;
-        let all = mixes_of(case.protocol.retention(lookup)?, rates, resets.lost_share);
+        let retention = case.protocol.retention(lookup)?;
+        case.warnings.extend(lapses(retention, rates));
+        let all = mixes_of(retention, rates, resets.lost_share);
         for (mix, shares) in all.iter().zip(&mut mixes) {
             for &(share, path) in mix {
                 shares.push((share, (!is_own(lookup, path)).then(|| place(&mut paths, path))));
@@ -134,6 +136,7 @@ impl Usage {
             variant.keys().for_each(|key| drop(lookup.named(key)));
         }
         let between = between::link_per_day(lookup, case);
+        case.warnings.extend(between::receiver_left_on(lookup).filter(|_| supply.is_some()));
         Ok(Some(Self { rates, resets, allowance, supply, between, mixes, variants }))
     }
 
@@ -262,6 +265,22 @@ fn mixes_of(retention: Retention, rates: Rates, lost: f64) -> [Mix; 2] {
     }
     again.retain(|_| rates.reconnects > 0.0);
     [first, again].map(|mix| mix.into_iter().filter(|(share, _)| *share > 0.0).collect())
+}
+
+/// Explains why fewer reconnections can take more energy.
+fn lapses(retention: Retention, rates: Rates) -> Option<String> {
+    let (lifetime, key) = match retention {
+        Retention::Nothing | Retention::Forever => return None,
+        Retention::Ticket(lifetime) => (lifetime, handshake::TICKET_LIFETIME.name),
+        Retention::Context { lifetime, .. } => (lifetime, handshake::CONTEXT_LIFETIME.name),
+    };
+    let percent = 100.0 * (1.0 - kept_share(lifetime, rates));
+    (rates.reconnects > 0.0 && percent > 0.0).then(|| {
+        format!(
+            "{}% of the reconnections come after {key}, and so need a handshake",
+            rounded(percent)
+        )
+    })
 }
 
 /// The share of the reconnections that come within `lifetime` of the use before. Each kind of use

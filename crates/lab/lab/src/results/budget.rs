@@ -147,6 +147,7 @@ impl Gauge {
         let Some(figure) = value else {
             let failed = row.runs - row.completed;
             let cause = match failed > 0 && (unit == "ms" || row.completed == 0) {
+                true if self.is_floor => format!("unknown, since all {failed} runs failed"),
                 true => format!("unbounded, since {failed} of {} runs failed", row.runs),
                 false => "unknown".into(),
             };

@@ -47,6 +47,8 @@ pub struct Fact {
     pub unauthenticated: bool,
     /// Whether it builds on an earlier handshake.
     pub resumes: bool,
+    /// Whether the chip's own radio cannot carry it.
+    pub lacks_radio: bool,
     /// What it demands of the product.
     pub needs: Option<String>,
     /// Why it is no finished standard.

@@ -126,5 +126,9 @@ pub(super) fn find(key: &str, catalogue: &Catalogue) -> Result<(String, Kind), U
     let names = all().map(|it| it.name);
     let misplaced = names.clone().find(|name| last_part(name) == last_part(key));
     let candidates: Vec<_> = misplaced.map_or_else(|| names.collect(), |name| vec![name]);
-    Err(Unknown::new("key", key, &candidates))
+    let mut unknown = Unknown::new("key", key, &candidates);
+    if misplaced.is_some_and(|name| !name.contains('.')) {
+        unknown.0 += " In a file, it goes above the first [table]";
+    }
+    Err(unknown)
 }

@@ -102,3 +102,28 @@ fn a_day_beyond_the_duty_cycle_misses_any_budget() {
     let missed = Workdir::new().misses(&format!("{line}=500 --set budget.ram=1MiB"));
     assert_mentions(missed, &["link.duty_cycle allows 864 s"]);
 }
+
+#[test]
+fn what_decides_a_life_unasked_is_named() {
+    let base = "compare --kem ml-kem-512 --set device.profile=nrf52840 --runs 1 --set usage.battery=cr2032";
+    let (thread, reports) = ("--protocol edhoc --link thread", "--set usage.reconnects_per_day");
+    for (flags, warning, cure) in [
+        (thread.into(), "link.listening = polled", "link.listening=always"),
+        (
+            format!("{thread} {reports}=1 --set usage.handshakes_per_day=0.1"),
+            "after handshake.context_lifetime",
+            "handshake.context_lifetime=2d",
+        ),
+        (
+            format!("{thread} --set device.clock=16MHz"),
+            "the profile's for 64 MHz",
+            "device.run_current=1mA",
+        ),
+        ("--protocol bredr".into(), "no radio for Bluetooth Classic", "device.profile=stm32f303"),
+    ] {
+        let warnings =
+            |more: &str| rows(&format!("{base} {flags} {more}"))[0]["warnings"].to_string();
+        assert_mentions(warnings(""), &[warning]);
+        assert!(!warnings(&format!("--set {cure}")).contains(warning), "{cure}");
+    }
+}

@@ -188,3 +188,19 @@ fn tshark_reads_a_classic_pairing_as_lmp() {
         );
     }
 }
+
+#[test]
+fn a_setting_that_takes_no_time_changes_no_run() {
+    let times = |set: &str| {
+        let line = "compare --protocol ble-pair --device nrf52840 --set link.loss=20% --runs 20";
+        let row = &rows(&format!("{line} --set {set}"))[0];
+        ["time_ms", "time_mean_ms", "time_p99_ms"].map(|it| number(row, it))
+    };
+    let usual = times("seed=1");
+    for set in
+        ["device.reserved_flash=801KiB", "device.run_current=3.31mA", "link.sleep_current=1uA"]
+    {
+        assert_eq!(times(set), usual, "{set}");
+    }
+    assert_ne!(times("seed=2"), usual);
+}

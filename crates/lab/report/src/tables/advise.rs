@@ -1,13 +1,15 @@
 //! The choices of some advice.
 
 use pqair_lab::Row;
+use pqair_lab::common::without_repeats;
 use pqair_studies::{Advice, Change, UnderCondition};
 use serde::Serialize;
 use serde_json::json;
 
+use super::attributes;
 use crate::page::{Page, Table};
 use crate::results::Results;
-use crate::text::{ABSENT, count, duration, energy, lifetime, spelled};
+use crate::text::{ABSENT, count, duration, energy, lifetime};
 
 /// What is said of the whole search.
 #[derive(Serialize)]
@@ -60,7 +62,7 @@ fn page(advice: &Advice) -> Page {
             .text("", |(label, _)| label.clone())
             .text("protocol", |(_, row)| row.protocol.into())
             .text("kem", |(_, row)| row.kem.into())
-            .text("signature", |(_, row)| spelled(&row.signature))
+            .text("signature", |(_, row)| signatures(row))
             .text("device", |(_, row)| where_it_varies(|it| &it.device, row))
             .text("link", |(_, row)| where_it_varies(|it| &it.link, row))
             .number("time", |(_, row)| row.time_ms.map_or(ABSENT.into(), duration))
@@ -83,11 +85,27 @@ fn page(advice: &Advice) -> Page {
     if !shared.is_empty() {
         page.list([vec!["Each of them:".into()], shared].concat());
     }
-    page.list(choices[0].row.warnings.iter().map(|it| format!("warning, on 1: {it}")).collect());
+    let warnings = choices.iter().flat_map(|it| it.row.warnings.clone()).collect();
+    let placed = |warning: String| {
+        let places = choices.iter().zip(1..).filter(|(it, _)| it.row.warnings.contains(&warning));
+        let places: Vec<_> = places.map(|(_, place)| format!("{place}")).collect();
+        format!("warning, on {}: {warning}", places.join(", "))
+    };
+    page.list(without_repeats(warnings).into_iter().map(placed).collect());
     page.list(
         advice.binding.iter().chain(advice.change.iter().map(|it| &it.text)).cloned().collect(),
     );
     page
+}
+
+/// With the device's own, where that is another.
+fn signatures(row: &Row) -> String {
+    let usual = attributes::signature(row).unwrap_or(ABSENT.into());
+    let own = row.settings.get("handshake.device_signature").and_then(|it| it.as_str());
+    match own.filter(|own| row.signature.is_some_and(|it| it != *own)) {
+        Some(own) => format!("{usual} (device: {own})"),
+        None => usual,
+    }
 }
 
 /// Adds how the first choice of some advice does under each condition, if there are several.

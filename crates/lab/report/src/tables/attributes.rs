@@ -49,6 +49,12 @@ pub struct Attributes<'a> {
     pub all: Vec<Attribute>,
 }
 
+/// A row's signature, or else what authenticates in its place.
+pub(crate) fn signature(row: &Row) -> Option<String> {
+    let instead = || Some(format!("none ({})", row.settings.get(AUTH)?.as_str()?));
+    row.signature.map(Into::into).or_else(instead)
+}
+
 impl<'a> Attributes<'a> {
     pub fn of(rows: &'a [Row], chosen_keys: &[String]) -> Self {
         let each = |key: &str, headline, field: &dyn Fn(&Row) -> Option<String>| Attribute {
@@ -59,10 +65,7 @@ impl<'a> Attributes<'a> {
         let mut all = vec![
             each("protocol", true, &|row| Some(row.protocol.into())),
             each("kem", false, &|row| Some(row.kem.into())),
-            each("signature", true, &|row| {
-                let instead = || Some(format!("none ({})", row.settings.get(AUTH)?.as_str()?));
-                row.signature.map(Into::into).or_else(instead)
-            }),
+            each("signature", true, &signature),
             each("device", true, &|row| Some(row.device.clone())),
             each("link", true, &|row| Some(row.link.clone())),
             each("runs", true, &|row| Some(row.runs.to_string())),

@@ -53,7 +53,7 @@ pub(super) fn sentences(search: &Search<'_>, closest: usize) -> Vec<String> {
     let sentence = |miss: &WorstVerdict<'_>| {
         let key = miss.verdict.key;
         let limit = match key {
-            "status" => "Fitting and completing".to_owned(),
+            "status" => "The need to fit the chip and to complete".to_owned(),
             key => format!("budget.{key}"),
         };
         let keeps_it =

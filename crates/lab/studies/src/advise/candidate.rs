@@ -124,6 +124,11 @@ fn check(case: &Case, space: &Space) -> Result<(), Rejection> {
         return unfit(format!("{protocol} on {kem} is not post-quantum"), is_asked_for);
     }
 
+    let is_wanted = space.sets(keys::PROTOCOL.name) || space.sets(keys::link::PROFILE.name);
+    if !is_wanted && case.security.facts.iter().any(|it| it.lacks_radio) {
+        return unfit(format!("the chip has no radio for {protocol}"), false);
+    }
+
     let is_doubtful = |it: &&&Fact| it.unauthenticated || it.resumes;
     for fact in case.security.facts.iter().filter(is_doubtful) {
         let key = fact.when.keys().next().map_or(keys::PROTOCOL.name, String::as_str);

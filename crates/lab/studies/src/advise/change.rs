@@ -145,6 +145,11 @@ fn describe(search: &Search<'_>, key: &str, pair: (usize, usize), is_made: bool)
     };
     let mut text =
         format!("{subject} {key} = {to} in place of {from}: it {}.", effects.join(" and "));
+    // Time stands in for a battery life that no change moves, and may be bought with energy.
+    if Goal::Energy.cost(better) > 1.005 * Goal::Energy.cost(worse) && !is_made {
+        let [before, after] = [worse, better].map(|it| Goal::Energy.show(it));
+        text += &format!(" But it takes energy from {before} to {after}.");
+    }
     for caveat in better.caveats.iter().filter(|it| !is_made && !worse.caveats.contains(it)) {
         text += &format!(" But {caveat}.");
     }

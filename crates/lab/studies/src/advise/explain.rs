@@ -165,7 +165,7 @@ fn against_the_first(goal: Goal, row: &Row, first: &Row) -> String {
     let goal = if is_close { Goal::Energy } else { goal };
     let cost = format!("{goal} is {}, against the first's {}", goal.show(row), goal.show(first));
     match gains(row, first).as_slice() {
-        [] => cost,
+        [] => format!("{cost}; it has no clear gain for that"),
         gains => format!("{cost}; for that it has {}", gains.join(", ")),
     }
 }

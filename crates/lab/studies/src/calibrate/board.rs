@@ -188,6 +188,20 @@ impl Board {
         }
     }
 
+    /// A fit this far from the starting profile's is more often a slip in a unit than a chip. Currents
+    /// in sleep do differ that much from board to board.
+    pub fn surprise(&self, parameter: Parameter) -> Option<String> {
+        const FACTOR: f64 = 10.0;
+
+        self.findings[parameter as usize].as_ref().filter(|_| parameter != Parameter::Idle)?;
+        let before = &self.start.figure(parameter.declaration())?.value;
+        let (now, was) = (self.get(parameter), before.amount()? as f64 / parameter.unit().1);
+        (now.min(was) > 0.0 && now.max(was) > FACTOR * now.min(was)).then(|| {
+            let (key, now, start) = (parameter.key(), parameter.format(now), &self.start.name);
+            format!("{key} comes out at {now}, against {before} in {start}; check the units of the measurements")
+        })
+    }
+
     /// Refuses figures that no chip has.
     pub fn check(&self) -> Result<(), InputError> {
         let said = |parameter: Parameter| {

@@ -279,3 +279,11 @@ fn advice_owns_up_where_our_falcon_signer_may_decide_it() {
     assert_mentions(of("falcon-512", "ml-dsa-44,falcon-512", "ram"), &["might come first", gain]);
     assert!(!of("falcon-512", "ml-dsa-44", "time").contains(gain));
 }
+
+#[test]
+fn classic_is_advised_on_a_chip_without_its_radio_only_if_it_is_asked_for() {
+    let line = "advise --runs 1 --kem ml-kem-512 --signature ml-dsa-44 --set device.build=small";
+    assert!(choices(&Workdir::new(), line).iter().all(|row| row["protocol"] != "bredr"));
+    let asked = advise(&Workdir::new(), &format!("{line} --protocol bredr --device nrf52840"));
+    assert_mentions(said(&asked), &["no radio for Bluetooth Classic"]);
+}

@@ -207,3 +207,14 @@ fn an_impossible_fit_is_refused() {
         assert_mentions(message, &["the fit is impossible", fault]);
     }
 }
+
+#[test]
+fn a_slip_in_a_unit_gets_a_warning() {
+    let warnings = |current: &str| {
+        let measured = format!("{START}[[measurement]]\nstate = 'run'\ncurrent = '{current}'\n");
+        let dir = Workdir::new().with_file("m.toml", measured);
+        calibrate(&dir.path("m.toml"), &dir.path("p.toml")).unwrap().warnings.join("\n")
+    };
+    assert_mentions(warnings("9 A"), &["run_current comes out at 9 A", "units"]);
+    assert!(!warnings("9 mA").contains("units"));
+}

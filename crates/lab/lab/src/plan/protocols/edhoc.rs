@@ -125,8 +125,8 @@ impl Protocol for Edhoc {
         Ok(if is_client { Storing::Context } else { Storing::Impossible })
     }
 
-    fn gateway_time_limit(&self) -> Option<Duration> {
-        Some(Duration::from_secs(300))
+    fn gateway_time_limit(&self) -> Option<(Duration, &'static str)> {
+        Some((Duration::from_secs(300), "--transfer-timeout"))
     }
 
     fn channel(&self, port: Port) -> Channel {

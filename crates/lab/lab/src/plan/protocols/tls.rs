@@ -90,8 +90,8 @@ impl Protocol for Tls {
         Ok(if is_client { Storing::Ticket } else { Storing::Impossible })
     }
 
-    fn gateway_time_limit(&self) -> Option<Duration> {
-        Some(Duration::from_secs(30))
+    fn gateway_time_limit(&self) -> Option<(Duration, &'static str)> {
+        Some((Duration::from_secs(30), "--handshake-timeout"))
     }
 
     fn channel(&self, _: Port) -> Channel {

@@ -7,6 +7,7 @@ use super::{DAY, Use};
 use crate::model::{Airtime, LinkModel, Power};
 use crate::plan::Case;
 use crate::settings::Lookup;
+use crate::settings::keys::frames::Listening;
 use crate::settings::keys::{self, link};
 
 /// So many polls or connection events stand for a day's.
@@ -53,6 +54,16 @@ fn listening(lookup: &mut Lookup<'_>, case: &Case) -> Use {
     let mut radio = RadioTime::default();
     radio.standby = DAY;
     Use { energy_mj: radio_mj(&power, radio), ..Use::default() }
+}
+
+/// That drains a small battery in days, so it should not happen unasked and unnoticed.
+pub(super) fn receiver_left_on(lookup: &Lookup<'_>) -> Option<String> {
+    let key = keys::frames::LISTENING;
+    let is_left_on =
+        key.among(lookup.applied()) == Some(Listening::Always) && !lookup.is_chosen(&key);
+    is_left_on.then(|| {
+        format!("the receiver is on all day; for a device that sleeps, set {} = polled", key.name)
+    })
 }
 
 /// Runs a link with nothing to send, under the case's loss, and scales that to a day.

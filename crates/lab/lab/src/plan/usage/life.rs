@@ -86,6 +86,12 @@ impl Supply {
     ) -> Result<Self, InputError> {
         let battery = Battery::read(lookup, power)?;
         case.warnings.extend(battery.overload());
+        if lookup.is_chosen(&keys::usage::SLEEP_CURRENT)
+            && lookup.is_chosen(&keys::link::SLEEP_CURRENT)
+        {
+            let warning = "device.sleep_current is the whole product's, so link.sleep_current is not added to it";
+            case.warnings.push(warning.into());
+        }
         let mut asleep = *power;
         asleep.idle = lookup.optional(keys::usage::SLEEP_CURRENT).unwrap_or(power.idle);
         Ok(Self {

@@ -1,4 +1,4 @@
-//! A case's runs, summed up as a row of results. `docs/reference/results.md` defines each field.
+//! A case's runs, summed up as a row of results. `docs/reference/fields.md` defines each field.
 
 use std::collections::BTreeMap;
 
@@ -267,9 +267,13 @@ fn doubtful_tail(tally: &Tally) -> Option<String> {
 
 /// The lab's own peer waits for as long as the link needs.
 fn too_slow_for_the_gateway(case: &Case, tally: &Tally) -> Option<String> {
-    let limit_ms = case.protocol.gateway_time_limit()?.as_millis_f64();
+    let (limit, flag) = case.protocol.gateway_time_limit()?;
+    let limit_ms = limit.as_millis_f64();
     (case.plan.initiator == Side::Device && tally.times.median_ms() > limit_ms).then(|| {
-        format!("by default, pqair's gateway drops a handshake after {} s", limit_ms / 1e3)
+        format!(
+            "by default, pqair's gateway drops a handshake after {} s; raise its {flag}",
+            limit_ms / 1e3
+        )
     })
 }
 

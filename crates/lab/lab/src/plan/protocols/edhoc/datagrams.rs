@@ -71,7 +71,11 @@ pub(super) fn echo_round_trips(trace: &Trace) -> usize {
 pub(super) fn describe(datagram: &[u8]) -> String {
     let Ok(Message { content, .. }) = Message::parse(datagram) else { return "CoAP".into() };
     let mut parts = vec![format!("CoAP {}", content.code())];
-    let flags = [(option::EDHOC, "message 3"), (option::OSCORE, "OSCORE"), (option::ECHO, "Echo")];
+    let flags = [
+        (option::EDHOC, "EDHOC's last message"),
+        (option::OSCORE, "OSCORE"),
+        (option::ECHO, "Echo"),
+    ];
     let present = flags.into_iter().filter(|(number, _)| content.option(*number).is_some());
     parts.extend(present.map(|(_, name)| name.into()));
     for (number, name) in [(option::BLOCK1, "request"), (option::BLOCK2, "response")] {
