@@ -105,13 +105,6 @@ impl<const N: usize> Gauge<N> {
         self.one(labels).set(value.try_into().unwrap_or(i64::MAX));
     }
 
-    /// Adds one, until the result is dropped.
-    pub fn hold(&self, labels: [&'static str; N]) -> Share {
-        let mut share = self.share(labels);
-        share.set(1);
-        share
-    }
-
     /// One listener's part of a value that several add up to. It begins at zero.
     pub fn share(&self, labels: [&'static str; N]) -> Share {
         Share { gauge: self.one(labels), part: 0 }

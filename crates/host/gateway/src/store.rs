@@ -91,8 +91,8 @@ impl Store {
     pub fn open(location: &Location, key: Option<StateKey>) -> Result<Self, StoreError> {
         if key.is_none() && matches!(location, Location::Postgres(_)) {
             return Err(StoreError::Refused(
-                "a store in PostgreSQL needs --state-key FILE, which seals its secrets; make one \
-                 with `openssl rand -hex 32`, and give every gateway the same"
+                "a store in PostgreSQL needs --state-key FILE, which seals its secrets; give the \
+                 one that its gateways have, or for a new store make one with `openssl rand -hex 32`"
                     .into(),
             ));
         }
@@ -130,6 +130,12 @@ impl Store {
     /// Is ready when all that has been queued is on disk.
     pub fn flush(&self) -> Pending<()> {
         self.write(|_| Ok(()))
+    }
+
+    /// The same, and all of a SQLite store is then in its one file, and none in its `-wal` file.
+    /// Call it before the program ends, since people copy and move that file alone.
+    pub fn checkpoint(&self) -> Pending<()> {
+        self.queue(Mode::Checkpoint, |_| Ok(()))
     }
 
     /// Why the store is failing, if it is. A write tests it every second. While it fails, all work

@@ -33,13 +33,16 @@ impl Error {
     }
 
     pub(crate) fn in_file(path: &Path, why: impl Display) -> Self {
-        Self::Refused(format!("{}: {why}", without_pin(path)))
+        Self::Refused(format!("{}: {why}", without_secret(path)))
     }
 }
 
-/// A path for a message. A token's URI may stand for one, and hold a PIN.
-pub(crate) fn without_pin(path: &Path) -> String {
+/// A path for a message. A token's URI with its PIN may stand for one, and by a slip so may a key.
+pub(crate) fn without_secret(path: &Path) -> String {
     let mut text = path.display().to_string();
+    if text.contains("-----BEGIN") {
+        return "PEM text in place of a file's name".into();
+    }
     if text.to_ascii_lowercase().starts_with("pkcs11:") {
         let ends = ["?", "pin-value"].map(|it| text.find(it).unwrap_or(text.len()));
         text.truncate(ends[0].min(ends[1]));

@@ -10,7 +10,7 @@ use pqair_pki::host::Bundle;
 use tempfile::NamedTempFile;
 use zeroize::Zeroizing;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, without_secret};
 
 /// Far more than a system's whole store of roots.
 const MOST_BYTES: u64 = 16 << 20;
@@ -33,7 +33,7 @@ pub fn read_bytes(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
     } else {
         File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
     };
-    let refuse = |why| Err(Error::refused(format!("cannot read {}: {why}", path.display())));
+    let refuse = |why| Err(Error::refused(format!("cannot read {}: {why}", without_secret(path))));
     match read {
         Err(error) => refuse(error.to_string()),
         Ok(0) => refuse("it is empty".into()),
@@ -42,6 +42,16 @@ pub fn read_bytes(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
         }
         Ok(_) => Ok(bytes),
     }
+}
+
+/// The same for the file of a passphrase, a password or a state key, which `what` names. A file that
+/// is not there goes unnamed, since the name may be the secret itself.
+pub fn read_secret(path: &Path, what: &str) -> Result<Zeroizing<Vec<u8>>> {
+    let Some(error) = path.metadata().err().filter(|_| path.as_os_str() != "-") else {
+        return read_bytes(path);
+    };
+    let advice = "give the name of a file that holds it";
+    Err(Error::refused(format!("cannot read the file of {what}: {error}; {advice}")))
 }
 
 /// A secret's file without its byte-order mark, and in UTF-8 if that mark says UTF-16.

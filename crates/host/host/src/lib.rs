@@ -11,6 +11,7 @@ pub mod ble;
 pub mod clock;
 pub mod coap;
 pub mod devices;
+mod digest;
 mod domains;
 pub mod edhoc;
 pub mod enrol;
@@ -28,6 +29,7 @@ pub mod trust;
 pub mod url;
 
 pub use admissions::Admissions;
+pub use digest::digest;
 pub use domains::{DomainError, Domains};
 pub use error::{Error, Result};
-pub use peer::Peer;
+pub use peer::{Peer, identity_of};

@@ -66,7 +66,8 @@ impl Login {
         file: Option<&Path>,
     ) -> Result<Option<Self>> {
         let read = |path| {
-            let line = files::read_bytes(path).map(|bytes| files::first_line(&bytes));
+            let line =
+                files::read_secret(path, "the password").map(|bytes| files::first_line(&bytes));
             line.inspect(|line| files::warn_if_padded(line, path))
         };
         let stored = file.map(read).transpose()?;

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use pqair_crypto::hash::sha256;
 use pqair_crypto::signature::SignatureId;
 use pqair_edhoc::edhoc::Credential;
 use pqair_pki::{AltName, Certificate, UnixTime};
 
+use crate::digest;
 use crate::text::escape;
 
 /// The credential that a peer has proved. It prints as its [`name`](Self::name).
@@ -27,8 +27,7 @@ impl Peer {
     /// The holder of a certificate or of any other credential, which may have a key identifier.
     #[doc(hidden)]
     pub fn new(credential: &[u8], kid: Option<&[u8]>, signature: Option<SignatureId>) -> Self {
-        let mut fingerprint = [0; 32];
-        sha256(&[credential], &mut fingerprint);
+        let fingerprint = digest(credential);
         let certificate = Certificate::parse(credential).map(|it| (it.subject().to_string(), it));
         let not_after = certificate.as_ref().map_or(UnixTime::NEVER, |(_, it)| it.not_after());
         let der = certificate.is_ok().then(|| credential.into());
@@ -125,8 +124,9 @@ fn hex(label: &str, bytes: &[u8]) -> String {
     format!("{label}{}", hex::encode(bytes))
 }
 
-/// Only the `=` and `,` that give a subject its structure stay bare, so no value can imitate it.
-pub(crate) fn identity_of(subject: &str) -> String {
+/// The [identity](Peer::identity) of a printed subject that has a common name. Only the `=` and `,`
+/// that give it its structure stay bare, so no value can imitate it.
+pub fn identity_of(subject: &str) -> String {
     match &attributes(subject)[..] {
         [("CN", value)] if !value.is_empty() => escape(value.as_bytes()),
         all => {
@@ -149,9 +149,7 @@ fn distinction(subject: &str, certificate: &Certificate<'_>) -> String {
     let mut names: Vec<_> = certificate.alt_names().filter_map(labelled).collect();
     names.sort();
     if (names.is_empty() || certificate.has_other_alt_names()) && !has("serialNumber") {
-        let mut digest = [0; 32];
-        sha256(&[certificate.public_key().der()], &mut digest);
-        names.push(hex(",key=", &digest[..16]));
+        names.push(hex(",key=", &digest(certificate.public_key().der())[..16]));
     }
     names.concat()
 }

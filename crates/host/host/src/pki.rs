@@ -22,13 +22,14 @@ pub use sign::sign_file;
 pub use summary::{Summary, key_algorithm};
 pub use verify::Verification;
 
-/// Warns if devices will refuse a server's certificate. They may have other clocks and rules, so
-/// it is no reason to refuse to start.
-pub fn warn_if_unfit_to_serve(certificate: &Certificate<'_>) {
-    if !certificate.allows(Purpose::Server) {
-        tracing::warn!("the certificate is not for a server, so devices will refuse it");
-    }
-    if !(certificate.not_before()..=certificate.not_after()).contains(&UnixTime::now()) {
-        tracing::warn!("the certificate is not valid now, so devices will refuse it");
-    }
+/// Why devices will refuse a server's certificate, as far as that alone shows.
+pub fn unfit_to_serve(certificate: &Certificate<'_>) -> Option<String> {
+    let (start, end, now) = (certificate.not_before(), certificate.not_after(), UnixTime::now());
+    let why = match certificate.allows(Purpose::Server) {
+        false => "is not for a server".into(),
+        true if end < now => format!("expired at {end}"),
+        true if now < start => format!("is not valid until {start}"),
+        true => return None,
+    };
+    Some(format!("the certificate {:?} {why}, so devices will refuse it", certificate.subject()))
 }

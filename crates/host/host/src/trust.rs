@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pqair_pki::UnixTime;
-use pqair_pki::host::{Bundle, CertificateBuf, CrlBuf, TrustStore};
+use pqair_pki::host::{Bundle, CertificateBuf, CrlBuf, HostError, TrustStore};
 
 use crate::error::{Error, Result};
 use crate::files::{self, in_file};
@@ -93,7 +93,16 @@ fn heed(list: &CrlBuf, path: &Path, stores: &mut [TrustStore], has_domains: bool
     let added: Vec<_> = stores.iter_mut().map(|store| store.add_crl(list.clone())).collect();
     let what = format!("{}: the revocation list of {:?}", path.display(), list.view().issuer());
     if !added.contains(&Ok(true)) {
-        added.into_iter().try_for_each(|it| it.map(drop)).map_err(in_file(path))?;
+        if let Some(error) = added.into_iter().find_map(Result::err) {
+            // A root's successor has the root's name.
+            let advice = match error {
+                HostError::ForgedCrl(_) => {
+                    "; if it is an earlier root's, take it away with that root"
+                }
+                _ => "",
+            };
+            return Err(Error::in_file(path, format!("{error}{advice}")));
+        }
         if has_domains {
             let why = "is from no CA in --ca; add that CA to the file of its trust domain";
             return Err(Error::refused(format!("{what} {why}")));

@@ -46,7 +46,9 @@ impl Url {
         let (rest, query) = text.split_once('?').filter(|_| is_coap).unwrap_or((text, ""));
         let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
         let (login, server) = authority.rsplit_once('@').unzip();
-        let (host, port) = host_and_port(server.unwrap_or(authority))?;
+        let has_late_login = !is_coap && login.is_none() && path.contains('@');
+        let (host, port) = host_and_port(server.unwrap_or(authority))
+            .map_err(|why| if has_late_login { "in a password, write `/` as %2F" } else { why })?;
         if is_coap {
             if login.is_some() || text.contains('#') {
                 return Err("write it like coap://HOST[:PORT][/PATH], with IPv6 in brackets");
@@ -125,6 +127,8 @@ mod tests {
             (url.user.unwrap(), &url.password.unwrap()[..]),
             ("ann".into(), &b"p#s?@@s"[..])
         );
+        let refusal = Url::parse("mqtt", "ann:pa/ss@host").err().unwrap();
+        assert!(refusal.to_string().contains("%2F"), "{refusal}");
         let url = Url::parse("coap", "Gw_1.example?a=/b").unwrap();
         assert_eq!(
             (url.server(), &*url.path, &*url.query),

@@ -6,6 +6,7 @@ mod commands;
 mod config;
 mod enrolment;
 mod operation;
+mod own_certificates;
 mod service;
 mod settings;
 mod signals;

@@ -68,7 +68,9 @@ impl Intake {
         let ((stop, stopping), (tell, progress)) =
             (watch::channel(false), watch::channel(Progress::Starting));
         let lease = Lease::new(format!("{}+/commands/#", publisher.dialer().broker.root()));
-        let task = Task { commands, publisher, patience, lease, stopping, tell, warning: None };
+        let (warning, has_subscribed) = (None, false);
+        let task =
+            Task { commands, publisher, patience, lease, stopping, tell, warning, has_subscribed };
         tokio::spawn(task.run());
         Self { stop, progress }
     }
@@ -94,6 +96,7 @@ struct Task {
     tell: watch::Sender<Progress>,
     /// The last failure in the log, which is not repeated.
     warning: Option<String>,
+    has_subscribed: bool,
 }
 
 /// One connection, and what is under way on it.
@@ -153,8 +156,9 @@ impl Task {
         let lifetime = if store.is_durable() { self.commands.0.limits.lifetime } else { TICK * 60 };
         let seconds = lifetime.as_secs().try_into().unwrap_or(u32::MAX);
         let properties = [Property(PropertyId::SESSION_EXPIRY, Value::Long(seconds))];
+        let clean_start = !store.is_durable() && dialer.broker.version() != Version::V5;
         let connect = Connect {
-            clean_start: !store.is_durable() && dialer.broker.version() != Version::V5,
+            clean_start,
             properties: Properties::new(&properties),
             ..Connect::new(&client_id)
         };
@@ -162,6 +166,12 @@ impl Task {
         if !upstream.session_present {
             let lease = self.lease.clone();
             store.defer(move |tx| lease.confirm_all(tx));
+            if self.has_subscribed && !clean_start {
+                tracing::warn!(
+                    "the broker has lost the gateway's session, and with it any command that was \
+                     published in the meantime; have it keep sessions on disk"
+                );
+            }
         }
         let options = if upstream.version == Version::V5 { V5_OPTIONS } else { 1 };
         let filters = [(self.lease.filter(), options)];
@@ -236,6 +246,7 @@ impl Task {
                 if !reason.is_success() {
                     return Err(Failure::Refused(reason));
                 }
+                self.has_subscribed = true;
                 self.tell.send_replace(Progress::Started);
                 if self.warning.take().is_some() {
                     tracing::info!("commands are taken from the broker again");

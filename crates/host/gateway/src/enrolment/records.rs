@@ -5,10 +5,11 @@ mod revocation;
 use std::sync::Arc;
 
 use pqair_crypto::Random;
-use pqair_crypto::hash::{SHA256_LEN, sha256};
-use pqair_host::Peer;
+use pqair_crypto::hash::SHA256_LEN;
 use pqair_host::admissions::Lists;
 use pqair_host::pki::Issued;
+use pqair_host::text::escape;
+use pqair_host::{Peer, digest};
 use pqair_pki::host::{CertificateBuf, Reason, Revocation, SystemRandom};
 use pqair_pki::{Certificate, UnixTime};
 
@@ -23,12 +24,6 @@ const DAY_SECS: i64 = 86_400;
 
 /// The store has worked, whether or not the device is refused.
 type Verdict<T> = Result<Result<T, Refusal>, StoreError>;
-
-fn digest(bytes: &[u8]) -> [u8; SHA256_LEN] {
-    let mut digest = [0; SHA256_LEN];
-    sha256(&[bytes], &mut digest);
-    digest
-}
 
 fn secs(time: UnixTime) -> i64 {
     time.as_secs().cast_signed()
@@ -267,6 +262,20 @@ pub fn of_device(store: &Store, identity: &str) -> Result<Vec<Issued>, StoreErro
                WHERE identity = $1 ORDER BY issued";
     let identity = identity.to_owned();
     Ok(store.read(move |tx| tx.query(sql, &[&identity])).wait()?.iter().map(issued).collect())
+}
+
+/// The identities in the store that have more than this common name, such as `O=Acme,CN=lock%207`.
+/// This blocks.
+pub fn with_common_name(store: &Store, name: &str) -> Result<Vec<String>, StoreError> {
+    let sql = "SELECT DISTINCT identity FROM pqair_certificates
+               WHERE replace(identity, $1, '') <> identity ORDER BY identity";
+    let part = format!("CN={}", escape(name.as_bytes()));
+    let found = store.read(move |tx| {
+        let rows = tx.query(sql, &[&part])?;
+        let all = rows.iter().map(|row| row.text(0).to_owned());
+        Ok(all.filter(|it| it.split([',', '@']).any(|it| it == part)).collect())
+    });
+    found.wait()
 }
 
 /// Lets a device back: it is shut out no longer. Until `end`, or until it has used a new

@@ -36,7 +36,8 @@ impl StateKey {
 
     /// The same from a file.
     pub fn read(path: &Path) -> Result<Self, StoreError> {
-        let bytes = files::read_bytes(path).map_err(|it| StoreError::Refused(it.to_string()))?;
+        let bytes = files::read_secret(path, "--state-key");
+        let bytes = bytes.map_err(|it| StoreError::Refused(it.to_string()))?;
         Self::new(&bytes).ok_or_else(|| {
             StoreError::Refused(format!(
                 "{}: a state key needs {MIN_LEN} random bytes; make one with `openssl rand -hex 32`",

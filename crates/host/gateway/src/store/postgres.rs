@@ -3,6 +3,7 @@
 mod tls;
 
 use std::collections::HashMap;
+use std::env;
 use std::error::Error as _;
 use std::time::Duration;
 
@@ -53,7 +54,11 @@ impl From<tokio_postgres::Error> for StoreError {
 
 impl Postgres {
     pub(super) fn new(url: &str) -> Result<Self, StoreError> {
-        let (config, tls) = tls::read_url(url).map_err(StoreError::Refused)?;
+        let (mut config, tls) = tls::read_url(url).map_err(StoreError::Refused)?;
+        // As in libpq. Other users of the machine can read a command line, but not this.
+        if let (None, Ok(password)) = (config.get_password(), env::var("PGPASSWORD")) {
+            config.password(password);
+        }
         let runtime = Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| StoreError::Unavailable(error.to_string()))?;
         Ok(Self { config, tls, runtime, link: None, is_writing: false })

@@ -16,6 +16,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// Deleted keys are overwritten. The cache of 16 MiB holds the receipts of 100,000 contexts.
 const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
     PRAGMA secure_delete = ON; PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 8192;";
+const OWNER_ADVICE: &str = "; the store and its folder must belong to the gateway's user";
 
 pub(super) struct Sqlite(Connection);
 
@@ -25,6 +26,7 @@ impl From<rusqlite::Error> for StoreError {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
                 Self::Refused(format!("it is damaged, or is no store: {error}"))
             }
+            Some(ErrorCode::CannotOpen) => Self::Unavailable(format!("{error}{OWNER_ADVICE}")),
             _ => Self::Unavailable(error.to_string()),
         }
     }
@@ -54,7 +56,10 @@ impl Sqlite {
     }
 
     pub(super) fn open(path: &Path) -> Result<Self, StoreError> {
-        make_private(path).map_err(|error| StoreError::Refused(error.to_string()))?;
+        make_private(path).map_err(|error| {
+            let is_denied = error.kind() == io::ErrorKind::PermissionDenied;
+            StoreError::Refused(format!("{error}{}", if is_denied { OWNER_ADVICE } else { "" }))
+        })?;
         let this = Self::new(Connection::open_with_flags(path, flags(true))?)?;
         // Two that turn a new file to WAL at once do not wait for each other.
         for _ in 0..50 {
@@ -170,5 +175,10 @@ impl Database for Sqlite {
     /// A write holds the whole file.
     fn lock(&mut self, _: &str) -> Result<(), StoreError> {
         Ok(())
+    }
+
+    /// If another process stays in the way, that one does it at its own end.
+    fn checkpoint(&mut self) -> Result<(), StoreError> {
+        self.query("PRAGMA wal_checkpoint(TRUNCATE)", &[]).map(drop)
     }
 }

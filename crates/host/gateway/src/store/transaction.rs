@@ -15,6 +15,10 @@ pub(super) trait Database {
     fn execute(&mut self, sql: &'static str, parameters: &[Value<'_>]) -> Result<u64, StoreError>;
     fn query(&mut self, sql: &'static str, values: &[Value<'_>]) -> Result<Vec<Row>, StoreError>;
     fn lock(&mut self, name: &str) -> Result<(), StoreError>;
+    /// Outside a transaction. See [`Store::checkpoint`](super::Store::checkpoint).
+    fn checkpoint(&mut self) -> Result<(), StoreError> {
+        Ok(())
+    }
 }
 
 /// A statement's parameter.

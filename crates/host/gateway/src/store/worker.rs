@@ -35,6 +35,8 @@ const PADDING_LEN: usize = 256 << 10;
 pub(super) enum Mode {
     Read,
     Write,
+    /// A write, and then a checkpoint.
+    Checkpoint,
     /// Only says that [`Deferred`] has work again.
     Deferred,
 }
@@ -198,13 +200,15 @@ impl Worker {
                 Err(RecvTimeoutError::Disconnected) => return self.run_batch(Vec::new(), true),
                 first => first.ok(),
             };
-            let (mut jobs, mut writes) = (Vec::new(), false);
+            let (mut jobs, mut checkpoints, mut writes) = (Vec::new(), Vec::new(), false);
             for (mode, job) in first.into_iter().chain(queue.try_iter()).take(BATCH) {
                 writes |= mode == Mode::Write;
-                if mode != Mode::Deferred {
-                    jobs.push(job);
-                } else {
-                    self.next_flush.get_or_insert_with(|| Instant::now() + DEFERRAL);
+                match mode {
+                    Mode::Read | Mode::Write => jobs.push(job),
+                    Mode::Checkpoint => checkpoints.push(job),
+                    Mode::Deferred => {
+                        self.next_flush.get_or_insert_with(|| Instant::now() + DEFERRAL);
+                    }
                 }
             }
             let since_beat = self.last_beat.elapsed().unwrap_or_else(|early| early.duration());
@@ -219,11 +223,22 @@ impl Worker {
             } else if !jobs.is_empty() {
                 self.run_batch(jobs, false);
             }
+            if !checkpoints.is_empty() {
+                let outcome = self.attempt(&mut checkpoints, true);
+                let outcome = outcome.and_then(|()| self.database.checkpoint());
+                checkpoints.into_iter().for_each(|job| job.finish(&outcome));
+            }
         }
     }
 
     fn run_batch(&mut self, mut jobs: Vec<Box<dyn Job>>, writes: bool) {
-        let outcome = self.health.get().and_then(|()| {
+        let outcome = self.attempt(&mut jobs, writes);
+        jobs.into_iter().for_each(|job| job.finish(&outcome));
+    }
+
+    /// One transaction for the jobs, and for the deferred ones too if it writes.
+    fn attempt(&mut self, jobs: &mut [Box<dyn Job>], writes: bool) -> Result<(), StoreError> {
+        self.health.get().and_then(|()| {
             let mut deferred = Vec::new();
             if writes {
                 deferred.extend(self.retried.drain(..).chain(self.deferred.take()));
@@ -245,8 +260,7 @@ impl Worker {
                 self.health.set(Some(error.clone()));
                 self.next_beat = Instant::now();
             })
-        });
-        jobs.into_iter().for_each(|job| job.finish(&outcome));
+        })
     }
 
     /// Tests the store with a write, and now and then deletes what has expired.

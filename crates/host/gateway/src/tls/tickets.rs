@@ -9,7 +9,6 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use pqair_crypto::hash::sha256;
 use pqair_tls::TICKET_LIFETIME_SECONDS;
 use pqair_tls::rustls::server::StoresServerSessions;
 use tokio::sync::Semaphore;
@@ -183,9 +182,7 @@ fn label(id: &Id, dates: [i64; 2]) -> Vec<u8> {
 }
 
 fn id_of(ticket: &[u8]) -> Id {
-    let mut id = Id::default();
-    sha256(&[ticket], &mut id);
-    id
+    pqair_host::digest(ticket)
 }
 
 fn now_millis() -> i64 {

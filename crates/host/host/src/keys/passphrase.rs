@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use zeroize::Zeroizing;
 
-use crate::error::{Error, Result, without_pin};
+use crate::error::{Error, Result, without_secret};
 use crate::files;
 use crate::text::plain;
 
@@ -46,7 +46,7 @@ fn contents(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
     if let Some(at) = earlier.filter(|_| !path.is_file()) {
         return Ok(state.files[at].1.clone());
     }
-    let bytes = files::read_bytes(path)?;
+    let bytes = files::read_secret(path, "the passphrase")?;
     earlier.map(|at| state.files.swap_remove(at));
     state.files.push((path.to_owned(), bytes.clone()));
     Ok(bytes)
@@ -95,7 +95,7 @@ pub(super) fn try_each(key: &Path, mut opens: impl FnMut(&[u8]) -> Result<bool>)
         return Err(Error::in_file(key, why));
     }
     let nobody = || Error::in_file(key, "it is an encrypted key; give --passphrase-file");
-    let mut prompt = format!("Passphrase for {}: ", without_pin(key));
+    let mut prompt = format!("Passphrase for {}: ", without_secret(key));
     for _ in 0..TRIES {
         if attempt(ask(&prompt).ok_or_else(nobody)?)? {
             return Ok(());

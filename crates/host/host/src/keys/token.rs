@@ -18,7 +18,7 @@ use pqair_pki::host::{Algorithm, PrivateKey, SystemRandom};
 
 use super::passphrase::{self, Passphrase};
 use super::uri::Uri;
-use crate::error::{Result, without_pin};
+use crate::error::{Result, without_secret};
 use crate::files::in_file;
 
 /// A cause, in words.
@@ -51,7 +51,7 @@ pub(super) fn open(uri: &Path) -> Result<PrivateKey> {
             return Ok(key.clone());
         }
         let info = *Algorithm::find(id).ok_or("its algorithm is not built in")?.signer.info();
-        let (name, held) = (without_pin(uri), Mutex::new(Some((session, handle))));
+        let (name, held) = (without_secret(uri), Mutex::new(Some((session, handle))));
         let signer = Box::leak(Box::new(TokenSigner { info, name, uri: parsed, held }));
         let key = PrivateKey::held_by(signer, &public_key);
         let key = key.or(Err("the key does not sign, or the token's public key is not its own"))?;

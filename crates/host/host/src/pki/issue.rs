@@ -11,11 +11,12 @@ use crate::files::{self, NewFile, in_file};
 use crate::keys::{self, Protection};
 
 /// A new CA, a server for `hosts` and a client, as `ca`, `server` and `client` in `directory`, each
-/// with a `.pem` and a `.key`. `algorithms` are in that order. With `ca_key`, the CA has that key,
-/// which stays where it is.
+/// with a `.pem` and a `.key`. A leaf with no algorithm is left out. With `ca_key`, the CA has that
+/// key, which stays where it is.
 pub fn init(
     directory: &Path,
-    [ca, server, client]: [KeyAlgorithm; 3],
+    ca: KeyAlgorithm,
+    [server, client]: [Option<KeyAlgorithm>; 2],
     ca_key: Option<&Path>,
     hosts: &[String],
     validity: RangeInclusive<UnixTime>,
@@ -47,6 +48,7 @@ pub fn init(
         files.push(protection.file(path("ca", "key"), &AnyKey::Signing(ca.key().clone()))?);
     }
     for (name, algorithm, template) in leaves {
+        let Some(algorithm) = algorithm else { continue };
         let key = algorithm.generate()?;
         let certificate = ca.issue(&template, key.public_key(), &mut SystemRandom)?;
         warn_if_classical(&certificate.view(), &ca.certificate());

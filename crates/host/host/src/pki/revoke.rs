@@ -40,7 +40,7 @@ pub fn find_targets(
             Ok(vec![Issued { serial, ..Issued::default() }])
         }
         (.., serial) => Err(Error::refused(format!(
-            "{text} is no file, and no serial number or common name in {}{}",
+            "{text} is no file, and no serial number or common name in {} or in the store of --state{}",
             record.path().display(),
             serial.map_or("", |_| "; if another CA issued it, give that as --ca, and otherwise --force revokes it as a serial number")
         ))),

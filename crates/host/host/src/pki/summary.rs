@@ -1,6 +1,5 @@
 use std::path::Path;
 
-use pqair_crypto::hash::{SHA256_LEN, sha256};
 use pqair_crypto::signature::SignatureId;
 use pqair_pki::host::{HostError, KemAlgorithm, PublicCaKey};
 use pqair_pki::{AltName, Certificate, Crl, Error, PublicKey, Purpose, UnixTime};
@@ -171,7 +170,5 @@ pub(super) fn names<'a>(names: impl Iterator<Item = AltName<'a>>) -> Vec<String>
 }
 
 pub(super) fn fingerprint(der: &[u8]) -> String {
-    let mut digest = [0; SHA256_LEN];
-    sha256(&[der], &mut digest);
-    hex::encode(digest)
+    hex::encode(crate::digest(der))
 }

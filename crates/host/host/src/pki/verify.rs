@@ -5,7 +5,7 @@ use pqair_pki::host::{CertificateBuf, HostError, TrustStore};
 use pqair_pki::{Certificate, Clock, Host, Policy, Purpose, Verified};
 
 use super::summary;
-use crate::error::{Error, Result, without_pin};
+use crate::error::{Error, Result, without_secret};
 use crate::files::{self, in_file};
 use crate::keys;
 use crate::trust::{self, CaFile};
@@ -88,7 +88,7 @@ impl Verification<'_> {
             return Ok(());
         };
         let mismatch = HostError::KeyMismatch(leaf.subject().to_string());
-        Err(Error::failed(format!("{}: {mismatch}", without_pin(path))))
+        Err(Error::failed(format!("{}: {mismatch}", without_secret(path))))
     }
 
     fn for_leaf<'a>(&'a self, policy: Policy<'a>, leaf: &Certificate<'_>) -> Policy<'a> {

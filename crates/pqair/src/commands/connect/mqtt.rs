@@ -210,11 +210,12 @@ fn accepted(verdict: Reason, what: &str) -> Outcome<Reason> {
 /// Not every old broker says why it will not have version 5.
 fn version_advice(version: Version, error: &ConnectionError) -> &'static str {
     match error {
-        ConnectionError::Mqtt(mqtt::Error::Refused(Reason::UNSUPPORTED_VERSION))
-        | ConnectionError::Stream(StreamError::Closed)
-            if version == Version::V5 =>
-        {
+        _ if version != Version::V5 => "",
+        ConnectionError::Mqtt(mqtt::Error::Refused(Reason::UNSUPPORTED_VERSION)) => {
             "; a broker that lacks MQTT 5 needs --mqtt-version 3.1.1"
+        }
+        ConnectionError::Stream(StreamError::Closed) => {
+            "; its log says whether it refuses this device, or lacks MQTT 5 and needs --mqtt-version 3.1.1"
         }
         _ => "",
     }

@@ -14,10 +14,12 @@ use pqair_gateway::mqtt::Publisher;
 use pqair_gateway::store::Store;
 use pqair_gateway::{Application, Bridge, LogFormat, LogWriter, Runtime, tls};
 use pqair_host::text::plain;
+use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tracing::Level;
 
+use super::own_certificates::OwnCertificates;
 use super::signals::{self, Signal, Signals, State};
 use super::{Args, Settings, coap, commands};
 use crate::failure::{Failure, Outcome};
@@ -26,6 +28,8 @@ use crate::{output, subscriber};
 /// How often the log says what its limit has left out.
 const SUMMARY_PERIOD: Duration = Duration::from_secs(5);
 const GAUGE_PERIOD: Duration = Duration::from_secs(1);
+/// What a gateway that has run out of time still gives its store.
+const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(1);
 
 /// The parts of a running gateway that a signal must reach.
 pub struct Service {
@@ -38,6 +42,7 @@ pub struct Service {
     tls_server: Option<tls::Server>,
     publisher: Option<Publisher>,
     enrolment: Enrolment,
+    in_use: Mutex<OwnCertificates>,
 }
 
 impl Service {
@@ -62,7 +67,8 @@ impl Service {
         log: &LogWriter,
     ) -> Outcome<Self> {
         settings.expiry.report();
-        let Settings { udp, tcp, metrics, broker, enrolment, edhoc, tls, .. } = settings;
+        settings.in_use.warn_if_unfit();
+        let Settings { udp, tcp, metrics, in_use, broker, enrolment, edhoc, tls, .. } = settings;
         let store = args.state.open(args.for_coap.identity.cert.first().map(|it| &**it))?;
         let answer_len = enrolment.longest_answer();
         let enrolment = runtime.block_on(Enrolment::new(store.clone(), enrolment))?;
@@ -120,6 +126,7 @@ impl Service {
             publisher,
             intake,
             enrolment,
+            in_use: Mutex::new(in_use),
         })
     }
 
@@ -178,6 +185,8 @@ impl Service {
 
     /// It does not need the store, so that a new list cuts a device off during an outage too.
     async fn apply(&self, settings: Settings) -> Outcome {
+        let mut in_use = self.in_use.lock().await;
+        settings.in_use.refuse_newly_unfit(&in_use)?;
         // First, since it tells the new trust who is shut out.
         if let Err(error) = self.enrolment.reload(settings.enrolment).await {
             tracing::warn!(
@@ -194,6 +203,8 @@ impl Service {
             publisher.reload(self.args.for_broker.with_version(broker));
         }
         settings.expiry.report();
+        *in_use = settings.in_use;
+        in_use.warn_if_unfit();
         Ok(())
     }
 
@@ -205,12 +216,13 @@ impl Service {
         let told_again = async { while let Signal::Reload = signals.next().await {} };
         tokio::select! {
             biased;
-            () = self.drain() => {}
+            () = self.drain() => return,
             () = told_again => tracing::warn!("stopping at once, with work still in flight"),
             () = sleep(time) => {
                 tracing::warn!("stopping with work still in flight; see --drain-timeout");
             }
         }
+        let _ = timeout(CHECKPOINT_PATIENCE, self.store.checkpoint()).await;
     }
 
     async fn drain(&self) {
@@ -220,7 +232,7 @@ impl Service {
         tokio::join!(all(coap), all(tls.map(tls::Server::drain)), all(intake.map(Intake::drain)));
         all(self.publisher.iter().map(Publisher::drain)).await;
         // A store that fails has said so already.
-        let _ = self.store.flush().await;
+        let _ = self.store.checkpoint().await;
     }
 }
 

@@ -14,6 +14,7 @@ use pqair_host::{algorithms, files};
 use pqair_pki::UnixTime;
 use pqair_pki::host::{CertificateBuf, TrustStore};
 
+use super::own_certificates::OwnCertificates;
 use super::{Args, coap, tls};
 use crate::failure::{Failure, Outcome};
 
@@ -25,6 +26,7 @@ pub struct Settings {
     pub tcp: Vec<SocketAddr>,
     pub metrics: Vec<SocketAddr>,
     pub expiry: Expiry,
+    pub in_use: OwnCertificates,
     pub broker: Option<Broker>,
     pub enrolment: pqair_gateway::enrolment::Settings,
     /// Present with `--coap`.
@@ -67,11 +69,15 @@ impl Settings {
         args.peers.iter().try_for_each(|directory| devices.pin_all(directory, args.one_domain))?;
         let broker = args.broker.as_deref().map(|url| args.for_broker.broker(url, &broker_store));
         let (broker, kems) = (broker.transpose()?, algorithms::kems(&args.kem)?);
-        let edhoc = (!udp.is_empty()).then(|| coap::config(args, &devices, &kems)).transpose()?;
-        let tls = (!tcp.is_empty()).then(|| tls::settings(args, &devices, kems, broker.clone()));
+        let mut in_use = OwnCertificates::default();
+        let edhoc = (!udp.is_empty())
+            .then(|| coap::config(args, &devices, &kems, &mut in_use))
+            .transpose()?;
+        let tls = (!tcp.is_empty())
+            .then(|| tls::settings(args, &devices, kems, broker.clone(), &mut in_use));
         let (tls, own) = (tls.transpose()?, &args.for_coap.identity.cert);
         let enrolment = args.enrolment.settings(&devices, issuer, successors, own);
-        Ok(Self { udp, tcp, metrics, expiry, broker, enrolment, edhoc, tls })
+        Ok(Self { udp, tcp, metrics, expiry, in_use, broker, enrolment, edhoc, tls })
     }
 }
 

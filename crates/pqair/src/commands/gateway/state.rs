@@ -3,7 +3,6 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use pqair_crypto::hash::sha256;
 use pqair_gateway::store::{Location, StateKey, Store, StoreError};
 use pqair_host::Peer;
 use pqair_host::edhoc::CredentialBuf;
@@ -91,7 +90,6 @@ fn file_name(identity: &str) -> String {
     if identity.len() <= MAX_LEN {
         return format!("{identity}.sqlite");
     }
-    let mut digest = [0; 32];
-    sha256(&[identity.as_bytes()], &mut digest);
+    let digest = pqair_host::digest(identity.as_bytes());
     format!("{}-{}.sqlite", &identity[..MAX_LEN], hex::encode(&digest[..16]))
 }

@@ -6,10 +6,10 @@ use pqair_gateway::mqtt::Broker;
 use pqair_gateway::tls::{Limits, Settings};
 use pqair_host::algorithms::Kem;
 use pqair_host::devices::Devices;
-use pqair_host::pki::warn_if_unfit_to_serve;
 use pqair_tls::{Credentials, ServerConfig};
 
 use super::Args;
+use super::own_certificates::OwnCertificates;
 use crate::failure::{Failure, Outcome};
 
 #[derive(clap::Args)]
@@ -44,8 +44,9 @@ pub fn settings(
     devices: &Devices,
     mut kems: Vec<&Kem>,
     broker: Option<Broker>,
+    in_use: &mut OwnCertificates,
 ) -> Outcome<Settings> {
-    let (flags, mut own) = (&args.for_tls, own_certificates(args)?.into_iter());
+    let (flags, mut own) = (&args.for_tls, credentials(args, in_use)?.into_iter());
     let missing = "TLS needs --cert and --key (`pqair pki init` makes them)";
     let credentials = own.next().ok_or(Failure::refused(missing))?;
     let is_group = |kem: &&Kem| pqair_tls::host::server_group(kem.id()).is_some();
@@ -88,14 +89,12 @@ pub fn settings(
 }
 
 /// Beside `--coap`, a credential that only EDHOC can use is left out, if there is another.
-fn own_certificates(args: &Args) -> Outcome<Vec<Credentials>> {
+fn credentials(args: &Args, in_use: &mut OwnCertificates) -> Outcome<Vec<Credentials>> {
     let (flags, mut usable, mut failure) = (&args.for_coap.identity, Vec::new(), None);
     for pair in flags.pairs()? {
         match flags.read_for_tls(pair) {
             Ok(Some((identity, credentials))) => {
-                if args.coap.is_empty() {
-                    warn_if_unfit_to_serve(&identity.certificate());
-                }
+                in_use.add(&identity.certificate());
                 usable.push(credentials);
             }
             Ok(None) => {}

@@ -1,5 +1,9 @@
+use std::collections::BTreeSet;
+
 use pqair_gateway::enrolment::records;
-use pqair_host::pki::{Status, dates};
+use pqair_gateway::store::Store;
+use pqair_host::identity_of;
+use pqair_host::pki::{Issued, Status, dates};
 use pqair_host::text::{escape, plain};
 use pqair_pki::UnixTime;
 
@@ -13,7 +17,7 @@ use crate::output::note;
   pqair pki admit meter-0042
   pqair pki admit 'O=Acme,CN=lock%207' --state /var/lib/pqair/gateway.sqlite --days 90")]
 pub struct Args {
-    /// The device's identity, as its topics and `pki list` have it
+    /// The device's identity as its topics have it, its subject, or its common name
     #[arg(required = true, value_name = "IDENTITY")]
     identities: Vec<String>,
     #[command(flatten)]
@@ -34,14 +38,7 @@ impl Args {
         }
         let mut admissions = Vec::new();
         for typed in &self.identities {
-            let mut found = Vec::new();
-            // A common name may be typed as it is.
-            for identity in [typed.trim().to_owned(), escape(typed.trim().as_bytes())] {
-                for store in all.iter().take(if found.is_empty() { all.len() } else { 0 }) {
-                    let known = records::of_device(store, &identity)?;
-                    found.extend((!known.is_empty()).then(|| (store, identity.clone(), known)));
-                }
-            }
+            let mut found = find(&all, typed.trim())?;
             if found.is_empty() && !self.force {
                 let why =
                     "has no certificate in a gateway's store; if that is its identity, add --force";
@@ -65,7 +62,33 @@ impl Args {
                 ));
             }
         }
-        stores::let_gateways_notice();
-        Ok(())
+        stores::finish_change(&all)
     }
+}
+
+/// Each store that knows the device, with its identity and its certificates there.
+fn find<'a>(stores: &'a [Store], typed: &str) -> Outcome<Vec<(&'a Store, String, Vec<Issued>)>> {
+    let with_identity = |identity: &String| -> Outcome<Vec<_>> {
+        let mut found = Vec::new();
+        for store in stores {
+            let known = records::of_device(store, identity)?;
+            found.extend((!known.is_empty()).then(|| (store, identity.clone(), known)));
+        }
+        Ok(found)
+    };
+    for identity in [typed.to_owned(), escape(typed.as_bytes()), identity_of(typed)] {
+        let found = with_identity(&identity)?;
+        if !found.is_empty() {
+            return Ok(found);
+        }
+    }
+    let mut namesakes = BTreeSet::new();
+    for store in stores {
+        namesakes.extend(records::with_common_name(store, typed)?);
+    }
+    if namesakes.len() > 1 {
+        let (typed, all) = (plain(typed), Vec::from_iter(namesakes).join(" or "));
+        return Err(Failure::refused(format!("{typed} names several devices; give {all}")));
+    }
+    namesakes.first().map_or(Ok(Vec::new()), with_identity)
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use pqair_host::algorithms::KeyAlgorithm;
-use pqair_host::{files, pki};
+use pqair_host::{files, names, pki};
 
 use super::Lifetime;
 use crate::credential_flags::{PassphraseFlag, ProtectionFlags};
@@ -14,10 +14,11 @@ const LOCALHOST: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pqair pki init certs
+  pqair pki init factory --server none --client none
   pqair pki init certs --server ml-kem-512 --client ml-kem-512
   pqair pki init certs --ca falcon-512 --server falcon-512 --client ml-dsa-44 --name gw.example.com")]
 pub struct Args {
-    /// Where to write the six files
+    /// Where to write the files
     #[arg(value_name = "DIR")]
     directory: PathBuf,
     /// The CA's algorithm
@@ -26,10 +27,10 @@ pub struct Args {
     /// Give the CA this key, which stays where it is: a file, or a pkcs11: URI
     #[arg(long, value_name = "FILE", conflicts_with = "ca")]
     ca_key: Option<PathBuf>,
-    /// The server's algorithm: a signature, or ML-KEM for EDHOC without signatures
+    /// The server's algorithm: a signature, ML-KEM for EDHOC without signatures, or none for no server
     #[arg(long, value_name = "ALG", default_value = "ml-dsa-44")]
     server: String,
-    /// The client's algorithm
+    /// The client's algorithm, or none for no client, as in a fleet
     #[arg(long, value_name = "ALG", default_value = "ml-dsa-44")]
     client: String,
     /// The server's host names and addresses
@@ -47,7 +48,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, passphrase: &PassphraseFlag) -> Outcome {
         let named = KeyAlgorithm::named;
-        let algorithms = [named(&self.ca)?, named(&self.server)?, named(&self.client)?];
+        let leaf = |name: &str| (!names::same(name, "none")).then(|| named(name)).transpose();
+        let (ca, leaves @ [server, client]) =
+            (named(&self.ca)?, [leaf(&self.server)?, leaf(&self.client)?]);
         let validity = pki::dates::validity(None, self.lifetime.days);
         let (ca_key, protection) =
             (self.ca_key.as_deref(), self.protection.protection(passphrase, false));
@@ -57,15 +60,15 @@ impl Args {
             &leaf_keys.each_ref().map(|it| ("the new key", Some(&**it))),
         )?;
         let made =
-            pki::init(&self.directory, algorithms, ca_key, &self.name, validity, &protection)?;
+            pki::init(&self.directory, ca, leaves, ca_key, &self.name, validity, &protection)?;
         files::write(&made, self.force)?;
-        let [ca, server, client] = algorithms.map(KeyAlgorithm::name);
-        let ca = ca_key.map_or(ca, |_| "with the key of --ca-key");
-        note(format!(
-            "wrote ca ({ca}), server ({server}, for {}) and client ({client}) into {}",
-            self.name.join(", "),
-            self.directory.display()
-        ));
+        let ca = ca_key.map_or(ca.name(), |_| "with the key of --ca-key");
+        let server =
+            server.map(|it| format!("server ({}, for {})", it.name(), self.name.join(", ")));
+        let client = client.map(|it| format!("client ({})", it.name()));
+        let made = [Some(format!("ca ({ca})")), server, client];
+        let made = Vec::from_iter(made.into_iter().flatten()).join(", ");
+        note(format!("wrote {made} into {}", self.directory.display()));
         Ok(())
     }
 }

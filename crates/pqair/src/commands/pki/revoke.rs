@@ -97,10 +97,7 @@ fn tell_gateways(stores: &[Store], chain: &[CertificateBuf], changed: &[Issued])
             "give each gateway the list as --crl, and reload it. If one has --issuer, run this again with its --state, to shut the device out at once",
         );
     }
-    if !recorded.is_empty() {
-        stores::let_gateways_notice();
-    }
-    Ok(())
+    if recorded.is_empty() { Ok(()) } else { stores::finish_change(stores) }
 }
 
 fn describe(Issued { serial, subject, reason, .. }: &Issued) -> String {

@@ -67,7 +67,9 @@ pub fn merge(stores: &[Store], ca: &Certificate<'_>, all: &mut Vec<Issued>) -> O
     Ok(entries)
 }
 
-/// Returns once a gateway that is running has had the time to see a change.
-pub fn let_gateways_notice() {
+/// Returns once a change is in each store's own file, and running gateways have had time to see it.
+pub fn finish_change(stores: &[Store]) -> Outcome {
+    stores.iter().try_for_each(|store| store.checkpoint().wait())?;
     std::thread::sleep(2 * WATCH_PERIOD);
+    Ok(())
 }

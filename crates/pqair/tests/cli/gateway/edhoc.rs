@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use pqair_tls::mqtt::{Message, QoS, Reason, Value, Version};
+use pqair_tls::mqtt::{Message, Packet, QoS, Reason, Request, Value, Version};
 
 use super::support::{Broker, DEVICE, Gateway, Process, SERVER, beside, conn_ack, issue, workdir};
 use crate::support::assert_mentions;
@@ -126,4 +126,20 @@ fn a_query_travels_as_properties_or_the_request_is_refused() {
         || upstream = Some(broker.welcome(Version::V311)),
     );
     assert_mentions(refused, &["4.02"]);
+}
+
+#[test]
+fn a_broker_that_forgets_the_subscription_to_commands_is_reported() {
+    let (dir, broker) = (workdir(""), Broker::bind());
+    let flags = format!("{SERVER} --broker mqtt://{} --broker-timeout 60", broker.address());
+    let subscribe_and_forget = || {
+        let mut session = broker.welcome(Version::V5);
+        let Some(Packet::Subscribe(Request { id, .. })) = session.receive() else { panic!() };
+        let [high, low] = id.get().to_be_bytes();
+        session.send_bytes(&[0x90, 4, high, low, 0, 1]);
+    };
+    let mut gateway = beside(|| Gateway::start(&dir, &flags), subscribe_and_forget);
+    assert!(!gateway.process.log.contains("lost"));
+    subscribe_and_forget();
+    gateway.process.expect("the broker has lost the gateway's session");
 }

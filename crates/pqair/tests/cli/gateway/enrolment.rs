@@ -304,3 +304,48 @@ fn settings_that_cannot_work_are_refused_at_the_start() {
     assert_mentions(dir.failure(&enrol), &["this gateway issues no certificates"]);
     assert!(!dir.path("a.key").exists());
 }
+
+#[test]
+fn a_device_is_let_back_by_any_name_that_is_its_alone() {
+    let dir = fleet("");
+    let gateway = Gateway::start(&dir, &format!("{SERVER} {ISSUING}"));
+    for (file, subject) in
+        [("a", "O=Acme, CN=lock 7"), ("b", "O=Acme, CN=lock 77"), ("c", "O=Best, CN=lock 77")]
+    {
+        issue(&dir, file, subject, "");
+        dir.run(&format!("pki revoke k/{file}.pem --ca k/ca.pem --crl k/ca.crl"));
+    }
+    drop(gateway);
+    let admit = |name| {
+        let output = dir.command("pki admit").arg(name).output().unwrap();
+        String::from_utf8(output.stderr).unwrap()
+    };
+    for name in ["lock 7", "O=Acme, CN=lock 7", "O=Acme,CN=lock%207"] {
+        assert_mentions(admit(name), &["O=Acme,CN=lock%207 is let back"]);
+    }
+    assert_mentions(admit("lock 77"), &["several", "O=Acme,CN=lock%2077 or O=Best,CN=lock%2077"]);
+    assert_mentions(admit("lock"), &["--force"]);
+}
+
+#[test]
+fn a_factory_can_have_a_ca_and_no_trial_key_that_could_enrol() {
+    let dir = Workdir::new();
+    dir.run("pki init f --server none --client None");
+    let files = std::fs::read_dir(dir.path("f")).unwrap().map(|it| it.unwrap().file_name());
+    assert_eq!(
+        std::collections::BTreeSet::from_iter(files),
+        ["ca.key".into(), "ca.pem".into()].into()
+    );
+}
+
+#[test]
+fn the_list_of_a_root_that_has_been_taken_away_is_named_as_such() {
+    let dir = workdir("");
+    dir.run("pki revoke --ca k/ca.pem --crl ca.crl");
+    dir.run("pki roll --ca k/ca.pem --out ca-2.pem");
+    let line = "gateway --coap 127.0.0.1:0 --stop-after 0 --cert k/server.pem --key k/server.key";
+    assert_mentions(
+        dir.refusal(&format!("{line} --ca ca-2.pem --crl ca.crl")),
+        &["an earlier root's"],
+    );
+}

@@ -1,7 +1,7 @@
 //! Slow, idle and greedy clients.
 
 use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::net::{TcpStream, UdpSocket};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -93,4 +93,25 @@ fn connections_are_bounded_in_all_and_for_each_identity() {
     gateway.dial(&dir, "third").finish(&mut Vec::new()).unwrap();
     gateway.dial(&dir, "third").finish(&mut Vec::new()).unwrap();
     gateway.pair(&dir, "client", &broker, Version::V5);
+}
+
+#[test]
+fn the_time_for_a_transfer_over_coap_can_be_set() {
+    let dir = workdir("");
+    let gateways =
+        [3600, 1].map(|secs| Gateway::start(&dir, &format!("{SERVER} --transfer-timeout {secs}")));
+    let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    // The code that answers 16 bytes of a message 1, with more to come.
+    let send_block = |gateway: &Gateway, number: u8| {
+        let path = b"\xbb.well-known\x05edhoc\xd1\x03";
+        let request = [&[0x40, 2, 0, number][..], path, &[number << 4 | 8, 0xff], &[0xf5; 16]];
+        socket.send_to(&request.concat(), gateway.coap).unwrap();
+        let mut answer = [0; 256];
+        socket.recv(&mut answer).unwrap();
+        format!("{}.{:02}", answer[1] >> 5, answer[1] & 31)
+    };
+    assert_eq!(gateways.each_ref().map(|it| send_block(it, 0)), ["2.31", "2.31"]);
+    thread::sleep(Duration::from_secs(2));
+    assert_eq!(gateways.each_ref().map(|it| send_block(it, 1)), ["2.31", "4.08"]);
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::net::UnixDatagram;
 
+use pqair_pki::UnixTime;
 use pqair_tls::mqtt::{Message, QoS, Reason, Version};
 
 use super::monitoring::monitored;
@@ -186,4 +187,31 @@ fn systemd_is_told_of_readiness_reloads_and_the_end_and_its_watchdog_is_fed() {
     gateway.signal("TERM");
     next("STOPPING=1");
     assert_eq!(gateway.finish(), Some(0));
+}
+
+#[test]
+fn a_reload_takes_no_new_certificate_that_devices_would_refuse() {
+    let dir = workdir("");
+    let replace = |flags| issue(&dir, "server", "gw", &format!("--name 127.0.0.1 --force {flags}"));
+    let past = "--usage server --not-before 2020-01-01 --not-after 2021-01-01";
+    let future = format!("--usage server --not-before @{}", UnixTime::now().as_secs() + 86_400);
+    let mut gateway = Gateway::start(&dir, SERVER);
+    for (flags, cause) in [
+        (past, "\"CN=gw\" expired at 2021-01-01"),
+        (&future, "not valid until"),
+        ("--usage client", "not for a server"),
+    ] {
+        replace(flags);
+        gateway.process.signal("HUP");
+        assert_mentions(gateway.process.expect("the old settings stay: "), &[cause]);
+    }
+    gateway.connects(DEVICE).iter().for_each(|line| drop(dir.run(line)));
+
+    // One that is in service already must not hold up a revocation list.
+    replace(past);
+    let mut gateway = Gateway::start(&dir, SERVER);
+    reload(&mut gateway);
+    if !gateway.process.log.contains("expired at") {
+        gateway.process.expect("expired at 2021-01-01");
+    }
 }

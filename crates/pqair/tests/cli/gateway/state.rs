@@ -187,3 +187,60 @@ fn without_its_database_a_gateway_is_unhealthy_and_acknowledges_nothing() {
     assert_mentions(dir.refusal(&format!("{BRIEFLY} {flags}")), &["newer pqair"]);
     assert_eq!(postgres.sql("SELECT version FROM pqair_schema"), "99\n");
 }
+
+#[test]
+fn a_store_that_nobody_has_open_is_whole_in_its_one_file() {
+    let dir = workdir("");
+    dir.run("pki init f --server none");
+    let flags = format!("{SERVER} --issuer k/ca.pem --factory-ca f/ca.pem --state store");
+    let mut gateway = Gateway::start(&dir, &flags);
+    let factory = "--cert f/client.pem --key f/client.key --ca k/ca.pem";
+    dir.run(&format!("enrol coap://{} {factory} --out a.pem", gateway.coap));
+    gateway.process.signal("TERM");
+    assert_eq!(gateway.process.finish(), Some(0));
+    let in_a_copy = |copy| {
+        fs::copy(dir.path("store"), dir.path(copy)).unwrap();
+        let rows = dir.rows(&format!("pki list --ca k/ca.pem --state {copy}"));
+        rows.iter().find(|row| row["identity"] == "client").unwrap()["shut_out"].clone()
+    };
+    assert_eq!(in_a_copy("first"), false);
+    dir.run("pki revoke a.pem --ca k/ca.pem --crl ca.crl --state store");
+    assert_eq!(in_a_copy("second"), true);
+    dir.run("pki admit client --state store");
+    assert_eq!(in_a_copy("third"), false);
+}
+
+#[test]
+fn a_secret_in_place_of_its_file_is_not_repeated() {
+    let dir = workdir("");
+    dir.run("pki key --out locked.key --new-passphrase-file k/client.pem");
+    let key = fs::read_to_string(dir.path("k/server.key")).unwrap();
+    let secret = key.lines().nth(1).unwrap();
+    for (settings, cause) in [
+        (format!("key = '''{key}'''"), "PEM text"),
+        (format!("key = 'k/server.key'\nstate-key = '{secret}'"), "the file of --state-key"),
+        (format!("key = 'locked.key'\npassphrase-file = '{secret}'"), "the file of the passphrase"),
+        (
+            format!("broker = 'mqtt://u@127.0.0.1:1'\nbroker-password-file = '{secret}'"),
+            "the file of the password",
+        ),
+    ] {
+        fs::write(dir.path("g.toml"), settings).unwrap();
+        let message =
+            dir.refusal(&format!("{BRIEFLY} --config g.toml --cert k/server.pem --ca k/ca.pem"));
+        assert!(message.contains(cause) && !message.contains(secret), "{message}");
+    }
+}
+
+#[test]
+#[ignore = "run by cargo xtask interop"]
+fn the_password_of_postgresql_may_come_from_the_environment() {
+    let (dir, database) = (with_state_key(workdir("")), Postgres::start());
+    let url = database.url();
+    let (login, place) = url.strip_prefix("postgres://").unwrap().split_once('@').unwrap();
+    let (user, password) = login.split_once(':').unwrap();
+    let line =
+        format!("pki list --ca k/ca.pem --state postgres://{user}@{place} --state-key state.key");
+    assert_mentions(dir.failure(&line), &["password"]);
+    pqair_testkit::output_of(dir.command(&line).env("PGPASSWORD", password));
+}

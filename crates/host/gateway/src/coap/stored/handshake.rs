@@ -98,7 +98,7 @@ impl Trust for Witness<'_> {
         {
             let issuers = provenance::join(chain.clone().skip(1));
             // A step judges one claim.
-            let _ = self.chain.set((provenance::digest(credential.bytes()), issuers));
+            let _ = self.chain.set((pqair_host::digest(credential.bytes()), issuers));
         }
         Ok(credential)
     }

@@ -1,7 +1,7 @@
 //! How a device proved itself, so that a later trust can judge it again.
 
-use pqair_crypto::hash::{SHA256_LEN, sha256};
 use pqair_edhoc::edhoc::{Config, CredentialId, Recalled, Suite};
+use pqair_host::digest;
 use pqair_host::{Domains, Peer};
 use pqair_pki::{Certificate, UnixTime};
 
@@ -23,12 +23,6 @@ pub(super) fn name_of(suite: &Suite<'_>) -> String {
 
 pub(super) fn join<'a>(certificates: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
     certificates.flat_map(|der| [&(der.len() as u32).to_be_bytes(), der].concat()).collect()
-}
-
-pub(super) fn digest(bytes: &[u8]) -> [u8; SHA256_LEN] {
-    let mut digest = [0; SHA256_LEN];
-    sha256(&[bytes], &mut digest);
-    digest
 }
 
 impl Provenance {

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
+use pqair_host::digest;
 use pqair_host::pki::Issued;
 use pqair_pki::host::{CertificateBuf, Reason, Revocation};
 use pqair_pki::{CaId, Certificate, UnixTime};
 
-use super::{announce, copy_admissions, digest, secs};
+use super::{announce, copy_admissions, secs};
 use crate::enrolment::Settings;
 use crate::enrolment::settings::SignedList;
 use crate::store::{Pending, Row, Store, StoreError, Transaction};

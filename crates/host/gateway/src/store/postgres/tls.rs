@@ -35,6 +35,10 @@ pub(super) fn read_url(url: &str) -> Result<(Config, Connector), String> {
     let mut config: Config = rest.parse().map_err(|error: tokio_postgres::Error| {
         format!("its URL is not valid: {}", error.source().unwrap_or(&error))
     })?;
+    // The rest of the password would be looked up as a host's name.
+    if config.get_hosts().iter().any(|it| matches!(it, Host::Tcp(name) if name.contains('@'))) {
+        return Err("its URL has a second `@`; in a user's name or password, write %40".into());
+    }
     let [mode, files @ ..] = own;
     let [cas, cert, key] = files.map(|it| it.map(PathBuf::from));
     let how = "add ?sslrootcert=FILE with its CA to the URL";
@@ -172,6 +176,7 @@ mod tests {
             ("localhost/d?sslmode=on", "verify-full"),
             ("localhost/d?sslrootcert=no%20such.pem", "cannot read no such.pem"),
             ("localhost:x/d", "not valid"),
+            ("secret@localhost/d?sslmode=disable", "%40"),
         ] {
             let why = refusal(rest).unwrap();
             assert!(why.contains(part) && !why.contains("secret"), "{why}");
