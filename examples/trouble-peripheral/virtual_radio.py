@@ -8,7 +8,7 @@ import asyncio
 import socket
 import sys
 
-from bumble import hci
+from bumble import hci, ll
 from bumble.controller import Controller
 from bumble.core import PhysicalTransport
 from bumble.link import LocalLink
@@ -37,6 +37,43 @@ class FragmentingController(Controller):
             )
 
 
+class RadioController(FragmentingController):
+    """bumble's controller acknowledges a cancellation or a reset, and does neither."""
+
+    def on_hci_le_create_connection_cancel_command(
+        self, command: hci.HCI_LE_Create_Connection_Cancel_Command
+    ) -> hci.HCI_StatusReturnParameters:
+        if attempt := self.pending_le_connection:
+            self.pending_le_connection = None
+            failure = hci.HCI_LE_Connection_Complete_Event(
+                status=hci.HCI_ErrorCode.UNKNOWN_CONNECTION_IDENTIFIER_ERROR,
+                connection_handle=0,
+                role=hci.Role.CENTRAL,
+                peer_address_type=attempt.peer_address_type,
+                peer_address=attempt.peer_address,
+                connection_interval=0,
+                peripheral_latency=0,
+                supervision_timeout=0,
+                central_clock_accuracy=0,
+            )
+            # It must follow the command's own answer.
+            asyncio.get_running_loop().call_soon(self.send_hci_packet, failure)
+        return super().on_hci_le_create_connection_cancel_command(command)
+
+    def on_hci_reset_command(
+        self, command: hci.HCI_Reset_Command
+    ) -> hci.HCI_StatusReturnParameters:
+        """Ends what a host that was killed has left behind."""
+        self.pending_le_connection = None
+        self.le_scan_enable = False
+        self.le_legacy_advertiser.stop()
+        farewell = ll.TerminateInd(hci.HCI_ErrorCode.CONNECTION_TIMEOUT_ERROR)
+        for connection in self.le_connections.values():
+            connection.send_ll_control_pdu(farewell)
+        self.le_connections.clear()
+        return super().on_hci_reset_command(command)
+
+
 async def listen(place: str) -> tuple[Transport, str]:
     if not place.isdigit():
         return await open_pty_transport(place), place
@@ -50,7 +87,7 @@ async def main(places: list[str]) -> None:
     link = LocalLink()  # type: ignore[no-untyped-call]
     listening = [await listen(place) for place in places]
     for transport, name in listening:
-        FragmentingController(name, transport.source, transport.sink, link)
+        RadioController(name, transport.source, transport.sink, link)
     print(*(name for _, name in listening), flush=True)
     await asyncio.Event().wait()
 
