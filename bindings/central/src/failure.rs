@@ -9,6 +9,9 @@ use pqair_crypto::Blame;
 
 use crate::{Kind, Step};
 
+/// The Abort of a peripheral whose user declines, or that closes the connection.
+pub(crate) const CANCELLED: u8 = 7;
+
 /// The hundreds say whose fault it is: 1 the peer's, 2 the caller's, 3 the system's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reason {
@@ -86,7 +89,7 @@ fn refusal(code: u8) -> Reason {
         4 => Reason::JustWorksRefused,
         5 => Reason::SecretMismatch,
         6 => Reason::NotAuthentic,
-        7 => Reason::PeerDeclined,
+        CANCELLED => Reason::PeerDeclined,
         8 => Reason::BackingOff,
         9 => Reason::UnknownBond,
         10 => Reason::WeakerThanBond,

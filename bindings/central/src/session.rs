@@ -14,7 +14,7 @@ use pqair_time::{Duration, Instant};
 use zeroize::Zeroizing;
 
 use crate::backoff::{self, instant};
-use crate::failure::{Failure, Reason};
+use crate::failure::{CANCELLED, Failure, Reason};
 use crate::machine::{Machine, SystemRandom};
 use crate::{Abilities, Kind, Options, Step};
 
@@ -51,6 +51,7 @@ pub struct Session {
     /// By which frames arrive, while there is a link.
     route: Option<Route>,
     is_lost: bool,
+    is_reconnection: bool,
     /// The last step was to store a bond, which a reconnection waits for.
     was_storing: bool,
     unix_time: Duration,
@@ -78,7 +79,8 @@ impl Session {
     /// Reconnects with the stored bond, and renews it.
     pub fn reconnect(bond: Option<&[u8]>) -> Self {
         let no_bond = || Failure::new(Reason::NoBond, "there is no bond with this peripheral");
-        Self::new(bond.ok_or_else(no_bond).and_then(Machine::reconnect), Duration::ZERO)
+        let machine = bond.ok_or_else(no_bond).and_then(Machine::reconnect);
+        Self { is_reconnection: true, ..Self::new(machine, Duration::ZERO) }
     }
 
     fn new(machine: Result<Machine, Failure>, unix_time: Duration) -> Self {
@@ -91,6 +93,7 @@ impl Session {
             failure,
             route: None,
             is_lost: false,
+            is_reconnection: false,
             was_storing: false,
             unix_time,
             now: instant(Duration::ZERO),
@@ -315,6 +318,12 @@ impl Session {
                 if !machine.has_bond() {
                     self.store_new_bond();
                 }
+            }
+            // Outside a pairing there is nothing to decline.
+            Event::Failed(Error::PeerRefused(CANCELLED))
+                if self.is_reconnection || self.is_ready() =>
+            {
+                self.fail(Failure::new(Reason::LinkLost, "the peripheral closed the connection"));
             }
             Event::Failed(error) => self.fail(error.into()),
             _ => {}

@@ -131,3 +131,26 @@ async def test_refusals_name_their_cause(peripheral, tmp_path):
         with fails(pqair.PeerError, "UNKNOWN_BOND"):
             await central.reconnect(transport(rig))
         assert central.peers() == [ADDRESS]
+
+
+async def test_a_removed_bond_closes_its_connection(peripheral, tmp_path):
+    central = Central(tmp_path)
+    async with Rig(peripheral, "printed") as rig:
+        connection = await pair(central, rig)
+        rig.say("forget 0")
+        with fails(pqair.PeerError, "LINK_LOST"):
+            await connection.receive()
+        with fails(pqair.PeerError, "UNKNOWN_BOND"):
+            await central.reconnect(transport(rig))
+
+
+async def test_a_peripherals_user_declines(peripheral, tmp_path):
+    async with Rig(peripheral, "numeric") as rig:
+
+        async def compare(_):
+            await rig.word("compare")
+            rig.say("n")
+            return True
+
+        with fails(pqair.PeerError, "PEER_DECLINED"):
+            await Central(tmp_path).pair(transport(rig), pqair.Prompts(compare=compare))
