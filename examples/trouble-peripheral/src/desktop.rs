@@ -4,7 +4,7 @@
 use std::fmt::Debug;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::{env, process, thread};
@@ -48,8 +48,9 @@ pub fn start() -> (Board, Flash) {
     let arguments: Vec<_> = env::args().skip(1).collect();
     let started = match &arguments[..] {
         [controller, method, directory @ ..] if directory.len() <= 1 => {
-            Board::new(controller, method)
-                .and_then(|board| Ok((board, Flash::open(directory.first().map(PathBuf::from))?)))
+            let directory = directory.first().map(Path::new);
+            Board::new(controller, method, directory)
+                .and_then(|board| Ok((board, Flash::open(directory)?)))
         }
         _ => Err(USAGE.into()),
     };
@@ -114,7 +115,7 @@ impl AsyncRead for Paced {
 }
 
 impl Board {
-    fn new(controller: &str, method: &str) -> Outcome<Self> {
+    fn new(controller: &str, method: &str, directory: Option<&Path>) -> Outcome<Self> {
         let policy = Policy::new(match method {
             "just-works" | "printed" => IoCapability::NoInputNoOutput,
             "numeric" | "oob" => IoCapability::DisplayYesNo,
@@ -124,8 +125,11 @@ impl Board {
         });
         let mut board = Self { controller: controller.into(), policy, label: None, tag: None };
         if method == "printed" {
-            // A product gets its secret once, at the factory.
-            let secret = PrintedSecret::generate(&mut board)?;
+            let mut secret = PrintedSecret::generate(&mut board)?;
+            if let Some(path) = directory.map(|it| it.join("label")) {
+                secret = first_label(&path, secret)
+                    .map_err(|error| format!("{}: {error}", path.display()))?;
+            }
             println!("label: {}", secret.text());
             board.label = Some(secret);
         }
@@ -188,6 +192,26 @@ impl Board {
     }
 }
 
+/// A product gets its secret once, at the factory. Here the first start stands for that.
+fn first_label(path: &Path, new: PrintedSecret) -> Outcome<PrintedSecret> {
+    let mut file = open_private(path)?;
+    let text = io::read_to_string(&file)?;
+    if !text.is_empty() {
+        return Ok(text.trim().parse()?);
+    }
+    file.write_all(format!("{}\n", new.text()).as_bytes())?;
+    file.sync_data()?;
+    Ok(new)
+}
+
+fn open_private(path: &Path) -> io::Result<File> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true).create(true).open(path)
+}
+
 impl Random for Board {
     fn fill(&mut self, out: &mut [u8]) -> Result<(), RandomError> {
         getrandom::fill(out).map_err(|_| RandomError)
@@ -201,21 +225,15 @@ pub struct Flash {
 }
 
 impl Flash {
-    fn open(directory: Option<PathBuf>) -> Outcome<Self> {
+    fn open(directory: Option<&Path>) -> Outcome<Self> {
         let mut bytes = Vec::new();
-        let open = |directory: PathBuf| {
-            let mut options = File::options();
-            #[cfg(unix)]
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-            options.read(true).write(true).create(true);
-            let file =
-                fs::create_dir_all(&directory).and_then(|()| options.open(directory.join("flash")));
-            let file = file.and_then(|mut file| {
+        let open = |directory: &Path| {
+            let file = open_private(&directory.join("flash")).and_then(|mut file| {
                 file.set_len(FLASH_LEN as u64)?;
                 file.read_to_end(&mut bytes).map(|_| file)
             });
             file.map_err(|error| format!("{}: {error}", directory.display()))
-                .map(|it| (it, directory))
+                .map(|it| (it, directory.to_owned()))
         };
         let file = directory.map(open).transpose()?;
         bytes.resize(FLASH_LEN, 0xff);
