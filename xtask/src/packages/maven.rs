@@ -5,6 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use sha1::{Digest, Sha1};
+
 use super::{Job, VERSION, android, compile, copy_own, fresh};
 use crate::{Outcome, copy, root, run, tools, write};
 
@@ -37,14 +39,26 @@ fn classes(repository: &Path) -> Outcome {
     run(maven.args(["--batch-mode", "--quiet", "kotlin:compile", "jar:jar"]).current_dir(&home))?;
     let jar = home.join(format!("target/pqair-core-{VERSION}.jar"));
     copy(&jar, &place(repository, "pqair-core", "jar"))?;
-    copy(&home.join("pom.xml"), &place(repository, "pqair-core", "pom"))
+    copy(&home.join("pom.xml"), &place(repository, "pqair-core", "pom"))?;
+    add_checksums(repository, "pqair-core", "jar")
 }
 
 fn publish(contents: &Path, repository: &Path, name: &str, packaging: &str) -> Outcome {
     let pom = include_str!("../../../bindings/kotlin/native.pom");
     let pom = pom.replace("@NAME@", name).replace("@VERSION@", VERSION);
     write(&place(repository, name, "pom"), &pom.replace("@PACKAGING@", packaging))?;
-    zip(contents, &place(repository, name, packaging))
+    zip(contents, &place(repository, name, packaging))?;
+    add_checksums(repository, name, packaging)
+}
+
+/// Maven warns of each file that has none, and by default looks only for SHA-1 and MD5.
+fn add_checksums(repository: &Path, name: &str, packaging: &str) -> Outcome {
+    ["pom", packaging].into_iter().try_for_each(|extension| {
+        let file = place(repository, name, extension);
+        let bytes = fs::read(&file).map_err(|error| format!("{}: {error}", file.display()))?;
+        let checksum = place(repository, name, &format!("{extension}.sha1"));
+        write(&checksum, &hex::encode(Sha1::digest(bytes)))
+    })
 }
 
 fn place(repository: &Path, name: &str, extension: &str) -> PathBuf {
