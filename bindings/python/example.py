@@ -7,11 +7,12 @@ import asyncio
 import sys
 
 import pqair
+from pqair import Reason
 from pqair.bumble import BumbleTransport, open_device, scan
 
 
-async def compare(number: str) -> bool:
-    answer = await asyncio.to_thread(input, f"Does it show {number}? [y/n]\n")
+async def ask(question: str) -> bool:
+    answer = await asyncio.to_thread(input, f"{question} [y/n]\n")
     return answer.strip().lower() in ("y", "yes")
 
 
@@ -26,13 +27,21 @@ async def show_passkey(passkey: str) -> None:
 async def main(controller: str, bonds: str, message: str) -> None:
     central = pqair.Central(bonds)
     prompts = pqair.Prompts(
-        compare=compare, enter_passkey=enter_passkey, show_passkey=show_passkey
+        compare=lambda number: ask(f"Does it show {number}?"),
+        enter_passkey=enter_passkey,
+        show_passkey=show_passkey,
     )
     async with open_device(controller) as device:
         transport = BumbleTransport(device, await scan(device))
-        if transport.peer in central.peers():
+        try:
             connection = await central.reconnect(transport)
-        else:
+        except pqair.Error as error:
+            # Anyone can claim not to know the bond, so the user decides.
+            if error.reason in (Reason.UNKNOWN_BOND, Reason.DAMAGED_BOND):
+                if not await ask("The bond was not accepted. Pair again?"):
+                    raise
+            elif error.reason != Reason.NO_BOND:
+                raise
             connection = await central.pair(transport, prompts)
         async with connection:
             await connection.send(message.encode())

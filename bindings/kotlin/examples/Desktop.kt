@@ -8,6 +8,7 @@ import pqair.Central
 import pqair.FileStore
 import pqair.PqairException
 import pqair.Prompts
+import pqair.Reason
 import java.io.File
 import kotlin.system.exitProcess
 
@@ -27,8 +28,14 @@ fun main(arguments: Array<String>) = runBlocking {
         showPasskey = { passkey -> println("Type $passkey on the peripheral") },
     )
     try {
-        val isBonded = transport.peer in central.peers()
-        val connection = if (isBonded) central.reconnect(transport) else central.pair(transport, prompts)
+        val connection = try {
+            central.reconnect(transport)
+        } catch (failure: PqairException) {
+            // Anyone can claim not to know the bond, so the user decides.
+            val isLost = failure.reason in setOf(Reason.UNKNOWN_BOND, Reason.DAMAGED_BOND)
+            val pairs = if (isLost) ask("Pair again? [y/n]") == "y" else failure.reason == Reason.NO_BOND
+            if (pairs) central.pair(transport, prompts) else throw failure
+        }
         connection.use {
             it.send(message.encodeToByteArray())
             println("${it.kem} ${it.method} ${it.receive().decodeToString()}")

@@ -7,7 +7,9 @@ import android.view.View
 import android.widget.EditText
 import kotlinx.coroutines.CompletableDeferred
 import pqair.Central
+import pqair.PqairException
 import pqair.Prompts
+import pqair.Reason
 import pqair.android.AndroidTransport
 import pqair.android.KeystoreStore
 import pqair.android.scan
@@ -28,8 +30,14 @@ class Lock(private val activity: Activity) {
     /** Pairs the first time, and reconnects after that. Throws a `PqairException`. */
     suspend fun request(message: String): String {
         val transport = AndroidTransport(activity, scan(activity))
-        val isBonded = transport.peer in central.peers()
-        val connection = if (isBonded) central.reconnect(transport) else central.pair(transport, prompts)
+        val connection = try {
+            central.reconnect(transport)
+        } catch (failure: PqairException) {
+            // Anyone can claim not to know the bond, so the user decides.
+            val isLost = failure.reason in setOf(Reason.UNKNOWN_BOND, Reason.DAMAGED_BOND)
+            val pairs = if (isLost) ask("Pair with the lock again?") else failure.reason == Reason.NO_BOND
+            if (pairs) central.pair(transport, prompts) else throw failure
+        }
         return connection.use {
             it.send(message.encodeToByteArray())
             it.receive().decodeToString()
@@ -38,9 +46,7 @@ class Lock(private val activity: Activity) {
 
     private suspend fun ask(question: String, field: View? = null): Boolean {
         val answer = CompletableDeferred<Boolean>()
-        val dialog = AlertDialog.Builder(activity)
-            .setMessage(question)
-            .setView(field)
+        val dialog = AlertDialog.Builder(activity).setMessage(question).setView(field)
             .setPositiveButton(android.R.string.ok) { _, _ -> answer.complete(true) }
             .setNegativeButton(android.R.string.cancel, null)
             .setOnDismissListener { answer.complete(false) }

@@ -108,3 +108,30 @@ async def test_bleak_pairs_notices_a_lost_link_and_reconnects(tmp_path):
             await connection.receive()
         await use(central.reconnect(bleak))
         assert central.peers() == [ADDRESS]
+
+
+async def test_the_example_replaces_an_unknown_bond_only_if_its_user_agrees(tmp_path):
+    async with Rig("trouble", "passkey") as rig:
+        await use(pqair.Central(tmp_path).pair(transport(rig), prompts(rig)))
+        (bond,) = tmp_path.glob("bond-*")
+        old = bond.read_bytes()
+        await rig.unbox()
+        for agrees in [False, True]:
+            _, place = await rig.tcp_controller()
+            command = ["example.py", f"tcp-client:{place}", tmp_path, "hello"]
+            program = await asyncio.create_subprocess_exec(
+                sys.executable, *command, stdin=PIPE, stdout=PIPE
+            )
+            assert b"Pair again?" in await program.stdout.readline()
+            program.stdin.write(b"y\n" if agrees else b"n\n")
+            typed = await rig.word("passkey") + "\n" if agrees else ""
+            await program.communicate(typed.encode())
+            assert (program.returncode == 0) == (bond.read_bytes() != old) == agrees
+
+
+async def test_the_trouble_peripheral_keeps_its_label():
+    async with Rig("trouble", "printed") as rig:
+        label = rig.label
+        await rig.unbox()
+        await rig.restart()
+        assert rig.label == label

@@ -152,6 +152,38 @@ class AndroidTest {
         }
     }
 
+    @Test
+    fun theExampleReplacesAnUnknownBondOnlyIfItsUserAgrees() = test {
+        val rig = Stack(Rig("trouble", "numeric")).rig
+        rig.pair(central, transport).tryOut()
+        rig.command("unbox")
+        val old = store.load("bond-$ADDRESS")
+        val lock = Lock(Robolectric.buildActivity(Activity::class.java).setup().get())
+        shadowOf(adapter).setState(android.bluetooth.BluetoothAdapter.STATE_ON)
+        val scanner = shadowOf(adapter.bluetoothLeScanner)
+
+        suspend fun press(button: Int) {
+            until { ShadowAlertDialog.getLatestAlertDialog()?.takeIf { it.isShowing } }.getButton(button).performClick()
+            shadowOf(Looper.getMainLooper()).idle()
+        }
+        for (agrees in listOf(false, true)) {
+            val reply = async { runCatching { lock.request("open") } }
+            until { scanner.scanCallbacks.firstOrNull() }
+                .onScanResult(1, ScanResult(adapter.getRemoteDevice(ADDRESS), 0, 0, 0, 0, 0, 0, 0, null, 0))
+            if (agrees) {
+                repeat(2) { press(AlertDialog.BUTTON_POSITIVE) }
+                rig.command("word compare")
+                rig.command("say y")
+                assertEquals("OPEN", reply.await().getOrThrow())
+            } else {
+                press(AlertDialog.BUTTON_NEGATIVE)
+                fails<PeerException>(Reason.UNKNOWN_BOND) { reply.await().getOrThrow() }
+            }
+            assertEquals(agrees, !old.contentEquals(store.load("bond-$ADDRESS")))
+            until { Stack.current.openClients.get().takeIf { it == 0 } }
+        }
+    }
+
     private suspend fun <T : Any> until(found: () -> T?): T {
         while (true) {
             found()?.let { return it }
