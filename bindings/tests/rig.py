@@ -16,13 +16,13 @@ from bumble.device import Device
 from bumble.link import LocalLink
 from bumble.transport.common import AsyncPipeSink
 from pqair import bridge
-from virtual_radio import FragmentingController, listen
+from virtual_radio import RadioController, listen
 
 ADDRESS = "C0:50:51:41:49:52"
 PERIPHERALS = ["trouble", "nimble"]
 
 
-class Controller(FragmentingController):
+class Controller(RadioController):
     def __init__(self, rig, source=None, sink=None):
         super().__init__("controller", source, sink, rig.radio)
         self.rig = rig
@@ -45,25 +45,6 @@ class Controller(FragmentingController):
         if self.pending_le_connection:
             for controller in self.link.controllers:
                 controller.le_legacy_advertiser.send_advertising_data()
-
-    def on_hci_le_create_connection_cancel_command(self, command):
-        """Bumble's leaves the attempt pending."""
-        if attempt := self.pending_le_connection:
-            self.pending_le_connection = None
-            self.send_hci_packet(
-                hci.HCI_LE_Connection_Complete_Event(
-                    status=hci.HCI_ErrorCode.UNKNOWN_CONNECTION_IDENTIFIER_ERROR,
-                    connection_handle=0,
-                    role=hci.Role.CENTRAL,
-                    peer_address_type=attempt.peer_address_type,
-                    peer_address=attempt.peer_address,
-                    connection_interval=0,
-                    peripheral_latency=0,
-                    supervision_timeout=0,
-                    central_clock_accuracy=0,
-                )
-            )
-        return super().on_hci_le_create_connection_cancel_command(command)
 
 
 class Rig:

@@ -15,7 +15,7 @@
     <repository>
       <id>pqair</id>
       <url>file://${env.PQAIR_PACKAGES}/maven</url>
-      <releases><checksumPolicy>ignore</checksumPolicy></releases>
+      <releases><checksumPolicy>fail</checksumPolicy></releases>
     </repository>
   </repositories>
 
