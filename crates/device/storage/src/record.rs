@@ -125,11 +125,6 @@ impl Found {
         self.len.into()
     }
 
-    /// The version of its format.
-    pub fn version(&self) -> u8 {
-        self.kind.version
-    }
-
     /// Fills `out` from its content, from `offset` on.
     pub fn read(
         &self,
