@@ -44,6 +44,10 @@ fn report() -> Result<Option<Code>, Error> {
     let (mut storage, mut buffer) = ([0; STORAGE_LEN], [0; BUFFER_LEN]);
     let mut datagram = [0; Settings::DEFAULT.datagram_len()];
     let (mut random, mut scratch) = (board::Generator, [0; kem::SMALL_SCRATCH_WORDS]);
+    // A key that is not the certificate's would look like a gateway that fails to authenticate.
+    identities[0]
+        .check_key(&mut Resources::new(&config, &mut random, &mut scratch), &mut buffer)
+        .inspect_err(|_| board::print(c"the key has failed its check\n"))?;
     let mut client =
         Client::new(Settings::DEFAULT, &mut storage[..], &mut buffer[..], &mut random)?;
     client.request(&Request::new(Code::POST, "/temperature").with_payload(READING))?;

@@ -7,17 +7,21 @@
 //! use pqair_edhoc::edhoc::Resources;
 //! use pqair_time::{Io, drive};
 //!
-//! fn report<'r>(
+//! /// The outer error is the socket's.
+//! fn report<'r, S: Io>(
 //!     client: &mut Client<&mut [u8], &mut [u8]>,
 //!     resources: &mut Resources<'r, 'r>,
-//!     socket: &mut impl Io<Error = Error>,
-//! ) -> Result<Option<Code>, Error> {
+//!     socket: &mut S,
+//! ) -> Result<Result<Option<Code>, Error>, S::Error> {
 //!     let mut datagram = [0; Settings::DEFAULT.datagram_len()];
-//!     client.request(&Request::new(Code::POST, "/temperature").with_payload(b"21.5"))?;
+//!     let reading = Request::new(Code::POST, "/temperature").with_payload(b"21.5");
+//!     if let Err(error) = client.request(&reading) {
+//!         return Ok(Err(error));
+//!     }
 //!     loop {
 //!         match drive(client, resources, socket, &mut datagram)? {
-//!             Event::Response => return Ok(client.response().map(|reply| reply.code())),
-//!             Event::Failed(error) => return Err(error),
+//!             Event::Response => return Ok(Ok(client.response().map(|reply| reply.code()))),
+//!             Event::Failed(error) => return Ok(Err(error)),
 //!             _ => {}
 //!         }
 //!     }

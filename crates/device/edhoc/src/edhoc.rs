@@ -29,6 +29,7 @@
 //!     let resources = &mut Resources::new(&config, random, scratch);
 //!
 //!     let mut buffer = [0; max_message_len(&kem::INFO, dsa::SIGNATURE_LEN, 0)];
+//!     identities[0].check_key(resources, &mut buffer)?; // Once is enough for each key.
 //!     let mut initiator = Initiator::new([0; kem::SECRET_KEY_LEN + kem::PUBLIC_KEY_LEN]);
 //!     let len = initiator.write_message_1(resources, ConnectionId::new(&[1])?, &[], &mut buffer)?;
 //!     let len = exchange(&mut buffer, len);
@@ -49,6 +50,7 @@ mod error;
 mod error_message;
 mod identity;
 mod initiator;
+mod key_check;
 mod method;
 mod observer;
 mod offer;

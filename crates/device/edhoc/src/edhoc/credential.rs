@@ -53,7 +53,7 @@ pub struct Credential<'a> {
 }
 
 impl<'a> Credential<'a> {
-    /// An X.509 certificate, in DER.
+    /// An X.509 certificate, in DER. The error's [`blame`](Error::blame) takes it for a peer's.
     #[inline(never)]
     pub fn certificate(der: &'a [u8]) -> Result<Self, Error> {
         let public_key = Certificate::parse(der)?.public_key();

@@ -1,5 +1,6 @@
 use pqair_crypto::Blame;
 
+use super::error_message::{UNKNOWN_CREDENTIAL, UNSPECIFIED};
 use crate::cbor::Malformed;
 use crate::coap::Overflow;
 
@@ -12,7 +13,7 @@ pub enum Error {
     #[error("the EDHOC message is malformed")]
     Malformed,
     /// The peer sent an [`ErrorMessage`](super::ErrorMessage) with this code.
-    #[error("the peer refused the handshake with EDHOC error {0}")]
+    #[error("the peer refused the handshake with EDHOC error {code}{}", causes_of(*.0), code = .0)]
     Refused(i32),
     /// The initiator asked for a method that is unknown, not allowed, or unfit for the suite.
     #[error("authentication method {0} is not accepted")]
@@ -44,11 +45,13 @@ pub enum Error {
     /// The peer's key is not of the algorithm that the suite and method call for.
     #[error("the peer's key does not fit the cipher suite, or there is no verifier for it")]
     UnsuitableKey,
-    /// A signature, a MAC or a tag is wrong.
-    #[error("the peer failed to authenticate: the message was altered, or made with another key")]
+    /// A signature, a MAC or a tag is wrong. By KEM, a secret key of ours that is not our
+    /// credential's looks the same, which [`Identity::check_key`](super::Identity::check_key) rules out.
+    #[error("authentication failed: the peer's key or our own is wrong, or a message was altered")]
     AuthenticationFailed,
     /// The peer's credentials and authorisation data do not fit the [storage](super::room_len).
-    #[error("the peer's credential or authorisation data is too long to keep")]
+    /// As with any short buffer, the blame is the caller's.
+    #[error("our storage is too short for the peer's credential and authorisation data")]
     TooLong,
     /// The application's [`Observer`](super::Observer) turned the peer away.
     #[error("the application declined the handshake")]
@@ -83,6 +86,7 @@ impl Error {
             Self::NoUsableSuite
             | Self::InvalidReference
             | Self::InvalidSharedKey
+            | Self::TooLong
             | Self::BufferTooSmall
             | Self::OutOfOrder
             | Self::SessionTaken => Blame::Caller,
@@ -90,6 +94,17 @@ impl Error {
             Self::Crypto(error) => error.blame(),
             _ => Blame::Peer,
         }
+    }
+}
+
+/// What may lie behind the code of an error message, as the end of a sentence.
+const fn causes_of(code: i32) -> &'static str {
+    match code {
+        UNSPECIFIED => {
+            ": it does not accept our method, credential or proof, or its own key or settings are wrong"
+        }
+        UNKNOWN_CREDENTIAL => ": it does not hold the credential that we named",
+        _ => "",
     }
 }
 

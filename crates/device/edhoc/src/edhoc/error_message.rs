@@ -5,9 +5,9 @@ use pqair_crypto::Blame;
 use super::{Config, Error, Fault, Suite, SuiteNumbers};
 use crate::cbor::{Reader, TRUE, Writer};
 
-const UNSPECIFIED: i32 = 1;
+pub(super) const UNSPECIFIED: i32 = 1;
 const WRONG_SUITE: i32 = 2;
-const UNKNOWN_CREDENTIAL: i32 = 3;
+pub(super) const UNKNOWN_CREDENTIAL: i32 = 3;
 
 /// An error message from the peer. Nothing authenticates it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -93,6 +93,8 @@ impl Error {
     /// Few and short, since the message travels in the clear to whoever asks (section 9.5).
     fn diagnostic(&self) -> &'static str {
         match self {
+            // The peer may have a shorter credential, so it hears of this.
+            Self::TooLong => "credential refused",
             _ if self.blame() != Blame::Peer => "internal error",
             Self::UnsupportedMethod(_) => "unsupported method",
             Self::WrongSuite | Self::NoCommonSuite => "unsupported suite",
@@ -100,7 +102,6 @@ impl Error {
             Self::UntrustedCredential
             | Self::Certificate(_)
             | Self::InvalidCredential
-            | Self::TooLong
             | Self::UnsuitableKey => "credential refused",
             Self::AuthenticationFailed => "authentication failed",
             Self::Declined => "handshake declined",

@@ -310,7 +310,8 @@ impl<K: AsMut<[u8]>> Initiator<K> {
         self.state.as_ref().map(|state| state.negotiated.method)
     }
 
-    /// `C_R`, once message 2 has been decrypted. It outlasts a failure, for the error message.
+    /// `C_R`, once message 2 has been decrypted, which another CoAP stack puts before each later
+    /// message. It outlasts a failure, for the error message.
     pub const fn peer_connection_id(&self) -> Option<ConnectionId> {
         self.peer_id
     }

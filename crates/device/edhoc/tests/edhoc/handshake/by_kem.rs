@@ -216,3 +216,24 @@ fn certificates_are_checked_and_kept_in_the_room() {
         [device.with_credentials(&own[0], &trust), gateway.with_credentials(&named, &policy)];
     assert_eq!(fails(configs), (2, Error::UnsuitableKey));
 }
+
+#[test]
+fn storage_too_short_for_a_pinned_peer_is_the_callers_fault() {
+    let ((own_key, own), (peer_key, peer)) = (claims(1), claims(2));
+    // A claim of 1,000 bytes more, so that it outgrows the ephemeral keys whose place it takes.
+    let peer = [unhex("a2 02"), bytes(&[7; 1000]), peer[1..].to_vec()].concat();
+    let identities = [(&own_key, &own), (&peer_key, &peer)]
+        .map(|(key, claims)| identity(key, Credential::ccs(claims).unwrap(), Reference::Kid));
+    let suites = ML_KEM_512.map(|exchange| [Suite::paper(exchange)]);
+    acquainted([&suites[0], &suites[1]], identities, Method::Kem, |configs| {
+        let run = |len| Script::default().resume(&mut Initiator::new(vec![0; len]), &configs);
+        run(room_len(peer.len())).unwrap();
+        let (number, error) = run(configs[0].ephemeral_len()).unwrap_err();
+        assert_eq!(
+            (number, error, error.blame()),
+            (2, Error::TooLong, pqair_crypto::Blame::Caller)
+        );
+        let told = error_message(error, &configs[0]);
+        assert_eq!(ErrorMessage::parse(&told), Ok(ErrorMessage::Unspecified("credential refused")));
+    });
+}
