@@ -1,4 +1,4 @@
-# Sensors under FreeRTOS on QEMU's mps2-an386. KEYS is the directory that `provision` wrote.
+# Sensors under FreeRTOS on QEMU's mps2-an386. KEYS is the directory with the files of `pqair pki export`.
 cmake_minimum_required(VERSION 3.20)
 set(board "${CMAKE_CURRENT_LIST_DIR}/../qemu")
 include("${board}/board.cmake")

@@ -5,7 +5,7 @@
 #include "board.h"
 #include "modem.h"
 
-/* What `provision` wrote. The last is the gateway's certificate, or its CA's. */
+/* What `pqair pki export` wrote. The last is the gateway's certificate, or its CA's. */
 static const uint8_t CERTIFICATE[] = {
 #include "certificate.der.inc"
 };

@@ -5,6 +5,7 @@ project(sensor C)
 
 set(KEYS "" CACHE PATH "The device's keys")
 set(GATEWAY_PORT 5683 CACHE STRING "The gateway's UDP port on the host")
+option(CHECK "The sensor checks its settings, sizes and key first, for more flash" OFF)
 find_package(pqair 0.1 REQUIRED)
 
 function(add_program name)
@@ -28,7 +29,7 @@ endforeach()
 
 list(POP_FRONT ethernet driver)
 add_program(sensor main.c udp.c ${driver})
-target_compile_definitions(sensor PRIVATE GATEWAY_PORT=${GATEWAY_PORT} ${ethernet})
+target_compile_definitions(sensor PRIVATE GATEWAY_PORT=${GATEWAY_PORT} CHECK=$<BOOL:${CHECK}> ${ethernet})
 
 # The modem and the flash are those of mps2-an386.
 if(PQAIR_VARIANT MATCHES "^cortex-m4-")

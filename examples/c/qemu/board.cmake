@@ -10,7 +10,8 @@ macro(arm_board core flash_start ram_start ram_len)
   if(PQAIR_VARIANT MATCHES "-hard$")
     list(APPEND cpu -mfloat-abi=hard)
   endif()
-  set(link --specs=nano.specs "-T${CMAKE_CURRENT_LIST_DIR}/board.ld"
+  # The library's objects say that the stack holds no code and gcc's do not, of which ld would warn.
+  set(link --specs=nano.specs LINKER:-z,noexecstack "-T${CMAKE_CURRENT_LIST_DIR}/board.ld"
     "LINKER:--defsym=flash_start=${flash_start},--defsym=ram_start=${ram_start},--defsym=ram_len=${ram_len}")
 endmacro()
 

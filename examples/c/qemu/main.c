@@ -35,6 +35,17 @@ static uint32_t scratch[PQAIR_ML_KEM_512_SCRATCH_WORDS];
 /* Returns the status of the gateway's response, or an error. */
 static int report(void) {
   int status;
+#if CHECK
+  pqair_fault fault;
+  status = pqair_client_check(&CONFIG, (pqair_buffer)PQAIR_ARRAY(room), (pqair_buffer)PQAIR_ARRAY(buffer),
+                              &RANDOM, (pqair_scratch)PQAIR_ARRAY(scratch), &fault);
+  if (status < 0) {
+    board_print(fault.name);
+    if (fault.needed) board_print_figure(" needs ", fault.needed);
+    else board_print(" is at fault\n");
+    return status;
+  }
+#endif
   TRY(pqair_client_init(&client, &CONFIG, (pqair_buffer)PQAIR_ARRAY(room),
                         (pqair_buffer)PQAIR_ARRAY(buffer), &RANDOM));
   TRY(pqair_client_request(&client, PQAIR_COAP_POST, "/temperature",

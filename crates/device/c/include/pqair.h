@@ -1,4 +1,5 @@
-/* pqair: post-quantum key establishment for small devices. docs/how-to/c.md is the manual.
+/* pqair: post-quantum key establishment for small devices. docs/how-to/c.md has the first steps,
+ * and docs/reference/c-interface.md the rules.
  *
  * Generated from crates/device/c/src with cbindgen, by `PQAIR_WRITE_HEADER=1 cargo test -p pqair-c`.
  *
@@ -8,6 +9,8 @@
  *   the function says otherwise or only reads them.
  * - A failed `init` leaves the state wiped. Any other error leaves it as it was, unless the
  *   function says otherwise.
+ * - If an `init` or a first handshake fails, pqair_client_check, pqair_server_check or
+ *   pqair_tls_check_key says whether your settings, sizes or key are at fault.
  * - Compile against the header of the library that you link. Structures may gain fields at their
  *   ends, so initialise them by name.
  * - One state takes one call at a time. Times are milliseconds on any clock that never goes back.
@@ -107,7 +110,7 @@
 // success
 #define PQAIR_OK (0)
 
-// a pointer that is needed is null
+// a pointer or a setting that is needed is null
 #define PQAIR_ERROR_NULL (-1)
 
 // a buffer is too short, or a key has the wrong length
@@ -128,7 +131,7 @@
 // the algorithms, the method and the credentials do not fit together
 #define PQAIR_ERROR_CONFIG (-7)
 
-// a key of ours, a bond or a printed secret is invalid
+// a key of ours is invalid or not its credential's, or a bond or a printed secret is invalid
 #define PQAIR_ERROR_KEY (-8)
 
 // the random generator failed
@@ -143,7 +146,7 @@
 // the peer sent something malformed
 #define PQAIR_ERROR_MALFORMED (-12)
 
-// the peer failed to authenticate
+// authentication failed: the peer's key or our own is wrong, or a message was altered
 #define PQAIR_ERROR_AUTHENTICATION (-13)
 
 // the signature is invalid
@@ -491,6 +494,45 @@
 // The PSM on which its peripheral listens, if it has credit-based channels.
 #define PQAIR_BLE_PSM (182)
 
+// The peer has failed for a reason of its own.
+#define PQAIR_BLE_REFUSED_LOCAL_FAILURE (0)
+
+// A message was malformed or out of turn.
+#define PQAIR_BLE_REFUSED_MALFORMED (1)
+
+// The peer does not support our version.
+#define PQAIR_BLE_REFUSED_VERSION (2)
+
+// The two ends have no KEM in common.
+#define PQAIR_BLE_REFUSED_NO_COMMON_KEM (3)
+
+// Only Just Works is possible, and the peer's policy does not allow that.
+#define PQAIR_BLE_REFUSED_JUST_WORKS (4)
+
+// Out-of-band data is missing.
+#define PQAIR_BLE_REFUSED_OOB_MISSING (5)
+
+// We have failed to authenticate, as after a wrong passkey.
+#define PQAIR_BLE_REFUSED_AUTHENTICATION (6)
+
+// The peer's user has declined, or its program has cancelled.
+#define PQAIR_BLE_REFUSED_DECLINED (7)
+
+// Too many attempts have failed. Try again later.
+#define PQAIR_BLE_REFUSED_BACKING_OFF (8)
+
+// The peripheral does not have our bond. Pair again.
+#define PQAIR_BLE_REFUSED_UNKNOWN_BOND (9)
+
+// The pairing would be weaker than the bond that it is to replace.
+#define PQAIR_BLE_REFUSED_WEAKER_THAN_BOND (10)
+
+// The peer has waited too long.
+#define PQAIR_BLE_REFUSED_TIMEOUT (11)
+
+// The peripheral is not in pairing mode. Ask the user to put it there.
+#define PQAIR_BLE_REFUSED_NOT_PAIRABLE (12)
+
 // The longest PDU of Classic pairing.
 #define PQAIR_BREDR_MAX_PDU_LEN (17)
 
@@ -566,6 +608,14 @@
 
 // `x5chain` or `kccs`: our credential is sent.
 #define PQAIR_REFERENCE_VALUE (2)
+
+// The peer does not accept our method, credential or proof, or has failed itself. A client
+// reads which with `pqair_client_refusal`.
+#define PQAIR_EDHOC_REFUSED_UNSPECIFIED (1)
+
+// The peer does not hold the credential that we named. If it trusts a CA, set `reference` to
+// `PQAIR_REFERENCE_VALUE`.
+#define PQAIR_EDHOC_REFUSED_UNKNOWN_CREDENTIAL (3)
 
 // A method of CoAP.
 #define PQAIR_COAP_GET (1)
@@ -773,11 +823,6 @@
 #define PQAIR_ML_DSA_87_EXPANDED_SIGNER_SCRATCH_WORDS (2560)
 
 
-typedef struct Anchors Anchors;
-
-// What a machine borrows for its whole life. It lies beside the machine, which cannot move.
-typedef struct Lists Lists;
-
 // Slows down guessing, and refuses a passkey that has been typed before. Keep one for the whole
 // device, for as long as any pairing has it.
 typedef struct pqair_backoff pqair_backoff;
@@ -963,6 +1008,9 @@ typedef struct pqair_resumption {
 } pqair_resumption;
 
 // One end's settings. Leave unused fields zero. It can stand in flash.
+//
+// A `method` needs `suite`, `credential`, `secret_key`, `trust` and `trusted`. By KEM, it also needs
+// `decapsulator` and `encapsulator`. By signature, it needs one of those, `signer` and `verifier`.
 typedef struct pqair_edhoc_config {
   const struct pqair_suite *suite;
   // A client needs this, and so does the method by KEM.
@@ -978,7 +1026,8 @@ typedef struct pqair_edhoc_config {
   struct pqair_bytes credential;
   // Its key identifier, if it has one.
   struct pqair_bytes kid;
-  // Its key, in the form that `signer` or `decapsulator` takes.
+  // Its key, in the form that `signer` or `decapsulator` takes, as `pqair pki export --as raw`
+  // writes it. PEM and PKCS #8 give `PQAIR_ERROR_KEY`.
   struct pqair_bytes secret_key;
   // In place of `secret_key` and `signer`. It signs with the algorithm of `verifier`.
   const struct pqair_secure_element *secure_element;
@@ -1007,7 +1056,7 @@ typedef struct pqair_edhoc_config {
   uint16_t block_size;
   // Up to 20. 0 stands for 4.
   uint8_t max_retransmit;
-  // One of `PQAIR_REFERENCE_`.
+  // One of `PQAIR_REFERENCE_`. A peer that has only our CA needs `PQAIR_REFERENCE_VALUE`.
   uint8_t reference;
   // Null, or told the credential that the peer has proved, while `_compute` runs. Copy what you
   // need, and act on it at `PQAIR_EVENT_CONNECTED`. Any result but 0 refuses the peer. A client
@@ -1032,6 +1081,26 @@ typedef struct pqair_random {
   void *context;
 } pqair_random;
 
+// What a check has found at fault.
+typedef struct pqair_fault {
+  // The field or the argument, such as `peer_name` or `room`. After an error it is never null.
+  const char * name;
+  // After `PQAIR_ERROR_BUFFER`, the bytes that it needs, or for scratch the words.
+  size_t needed;
+} pqair_fault;
+
+// What a server keeps until it is wiped.
+typedef struct pqair_server_buffers {
+  // Of `PQAIR_SERVER_MESSAGE_LEN` bytes.
+  struct pqair_buffer message;
+  // For the longest request with its options, or the longest response.
+  struct pqair_buffer body;
+  // Of `PQAIR_DATAGRAM_LEN` bytes.
+  struct pqair_buffer last_reply;
+  // Of `PQAIR_ROOM_LEN` bytes by KEM or PSK, and otherwise empty.
+  struct pqair_buffer room;
+} pqair_server_buffers;
+
 // Names a request through all its attempts.
 typedef struct pqair_request_id {
   // From 1 to 16.
@@ -1051,8 +1120,9 @@ typedef struct pqair_event {
   bool post_quantum;
   // When a Classic pairing has failed: the error code to detach with.
   uint8_t detach_reason;
-  // The TLS server's alert, the MQTT broker's reason code, or the code with which the peer of a
-  // pairing has refused.
+  // With `PQAIR_ERROR_REFUSED`, the peer's code: one of `PQAIR_BLE_REFUSED_` or
+  // `PQAIR_EDHOC_REFUSED_`, Bluetooth's error code in Classic pairing, or TLS's alert. In MQTT,
+  // the broker's reason code.
   uint8_t reason;
   // Why it failed.
   int error;
@@ -1194,18 +1264,6 @@ typedef struct pqair_mqtt_delivery {
   bool retain;
 } pqair_mqtt_delivery;
 
-// What a server keeps until it is wiped.
-typedef struct pqair_server_buffers {
-  // Of `PQAIR_SERVER_MESSAGE_LEN` bytes.
-  struct pqair_buffer message;
-  // For the longest request with its options, or the longest response.
-  struct pqair_buffer body;
-  // Of `PQAIR_DATAGRAM_LEN` bytes.
-  struct pqair_buffer last_reply;
-  // Of `PQAIR_ROOM_LEN` bytes by KEM or PSK, and otherwise empty.
-  struct pqair_buffer room;
-} pqair_server_buffers;
-
 // A peer's address, which is only compared and given back.
 typedef struct pqair_address {
   uint8_t ip[16];
@@ -1230,6 +1288,9 @@ typedef struct pqair_record {
 } pqair_record;
 
 // A TLS client's settings. Leave unused fields zero. It can stand in flash.
+//
+// It needs one each of `groups`, `suites`, `verifiers` and `trusted`; `trust`; and `server_name` or
+// `server_address`. A `chain` needs `signer` and `secret_key`, or `secure_element`.
 typedef struct pqair_tls_config {
   // The first gets the key share. A server can ask for another, at the cost of a round trip.
   const struct pqair_tls_group *groups[PQAIR_TLS_MAX_LIST];
@@ -1766,8 +1827,29 @@ int pqair_bredr_link_key(struct pqair_pairing *pairing, struct pqair_buffer out)
 // Once connected, writes this connection's AES-CCM key, and returns `PQAIR_BREDR_KEY_LEN`.
 int pqair_bredr_encryption_key(struct pqair_pairing *pairing, struct pqair_buffer out);
 
+// Checks what you would give `pqair_client_init` and `_compute`, and says in `fault` what is wrong.
+// The sizes must be those of the macros, for what the settings hold; add your payloads and what
+// the peer sends. A key that is not the credential's gives `PQAIR_ERROR_KEY`.
+//
+// Returns whether it could try the key, for which `verifier` or `encapsulator` must take our own
+// public key. That is slow and wipes `buffer`, so call it before `init`, when the keys are new.
+int pqair_client_check(const struct pqair_edhoc_config *config,
+                       struct pqair_buffer room,
+                       struct pqair_buffer buffer,
+                       const struct pqair_random *random,
+                       struct pqair_scratch scratch,
+                       struct pqair_fault *fault);
+
+// The same for a server. It wipes the buffer `message`.
+int pqair_server_check(const struct pqair_edhoc_config *config,
+                       const struct pqair_server_buffers *buffers,
+                       const struct pqair_random *random,
+                       struct pqair_scratch scratch,
+                       struct pqair_fault *fault);
+
 // Makes a client, which keeps `config` and both buffers. `PQAIR_CLIENT_ROOM_LEN` sizes `room`, and
-// `PQAIR_CLIENT_BUFFER_LEN` sizes `buffer`.
+// `PQAIR_CLIENT_BUFFER_LEN` sizes `buffer`. It refuses only sizes with which no handshake could begin,
+// and does not try the key. `pqair_client_check` does more, and names what is at fault.
 int pqair_client_init(struct pqair_client *client,
                       const struct pqair_edhoc_config *config,
                       struct pqair_buffer room,
@@ -1822,6 +1904,11 @@ int pqair_client_poll_event(struct pqair_client *client, struct pqair_event *eve
 
 // Gives the response to the last request, after `PQAIR_EVENT_RESPONSE`.
 int pqair_client_response(struct pqair_client *client, struct pqair_response *response);
+
+// After `PQAIR_EDHOC_REFUSED_UNSPECIFIED`, gives the server's words, such as `unsupported method`,
+// and returns whether there are any. They are UTF-8 with no final zero, and lie in the client's
+// buffer until the next request. Anyone could have sent them, so escape them for a log.
+int pqair_client_refusal(struct pqair_client *client, struct pqair_bytes *text);
 
 // Returns whether the last request may have run, though it has no response: it is no GET or FETCH,
 // and some of it has left. Ask this after any `PQAIR_EVENT_FAILED`, before you send it again.
@@ -2073,7 +2160,8 @@ int pqair_pairing_cancel(struct pqair_pairing *pairing);
 // Wipes the keys and the copies of bonds, and gives the buffer back.
 int pqair_pairing_wipe(struct pqair_pairing *pairing);
 
-// Makes a server, which keeps `config` and the memory that `buffers` points to.
+// Makes a server, which keeps `config` and the memory that `buffers` points to. It does not try the
+// key. `pqair_server_check` does, and names what is at fault.
 int pqair_server_init(struct pqair_server *server,
                       const struct pqair_edhoc_config *config,
                       const struct pqair_server_buffers *buffers,
@@ -2203,6 +2291,16 @@ int pqair_tls_close(struct pqair_tls *tls);
 
 // Wipes the keys, and gives the buffers back. A ticket that is not spent stays in `tickets`.
 int pqair_tls_wipe(struct pqair_tls *tls);
+
+// Tries our key against the first certificate of `chain`, and gives `PQAIR_ERROR_KEY` if they are no
+// pair. In a handshake, only the server would notice, and refuse with alert 51.
+//
+// Returns whether it could try, for which one of `verifiers` must take our own public key. That is
+// slow and wipes `buffer`, which must hold a signature, so call it before `pqair_tls_init`.
+int pqair_tls_check_key(const struct pqair_tls_config *config,
+                        struct pqair_buffer buffer,
+                        const struct pqair_random *random,
+                        struct pqair_scratch scratch);
 
 // Returns `PQAIR_OK` only if `signature` is the key's signature of the message. `context` is that
 // of FIPS 204, and may be empty. ECDSA's signature may be r and s, or their DER.

@@ -7,9 +7,9 @@ mod stored;
 use core::ffi::c_int;
 
 pub use commands::pqair_observation;
-use pqair_edhoc::client::{Client, Event, Request, Work};
+use pqair_edhoc::client::{Client, Error, Event, Request, Work};
 use pqair_edhoc::coap::{Code, RequestId};
-use pqair_edhoc::edhoc::Ead;
+use pqair_edhoc::edhoc::{Ead, ErrorMessage};
 
 use crate::constants::{PQAIR_EVENT_CONNECTED, PQAIR_EVENT_NOTIFICATION, PQAIR_EVENT_RESPONSE};
 use crate::edhoc::{End, Role, pqair_edhoc_config};
@@ -60,7 +60,8 @@ pub(crate) fn lend(
 }
 
 /// Makes a client, which keeps `config` and both buffers. `PQAIR_CLIENT_ROOM_LEN` sizes `room`, and
-/// `PQAIR_CLIENT_BUFFER_LEN` sizes `buffer`.
+/// `PQAIR_CLIENT_BUFFER_LEN` sizes `buffer`. It refuses only sizes with which no handshake could begin,
+/// and does not try the key. `pqair_client_check` does more, and names what is at fault.
 #[unsafe(no_mangle)]
 pub extern "C" fn pqair_client_init(
     client: Option<&pqair_client>,
@@ -236,7 +237,10 @@ pub extern "C" fn pqair_client_poll_event(
             Event::Connected => Some(pqair_event::of(PQAIR_EVENT_CONNECTED)),
             Event::Response => Some(pqair_event::of(PQAIR_EVENT_RESPONSE)),
             Event::Notification => Some(pqair_event::of(PQAIR_EVENT_NOTIFICATION)),
-            Event::Failed(error) => Some(pqair_event::failure(error)),
+            Event::Failed(error) => Some(pqair_event {
+                reason: if let Error::Edhoc(it) = &error { pqair_event::reason_of(it) } else { 0 },
+                ..pqair_event::failure(error)
+            }),
             _ => None,
         })
     })
@@ -256,6 +260,25 @@ pub extern "C" fn pqair_client_response(
             payload: pqair_bytes::of(content.payload()),
         };
         Ok(())
+    })
+}
+
+/// After `PQAIR_EDHOC_REFUSED_UNSPECIFIED`, gives the server's words, such as `unsupported method`,
+/// and returns whether there are any. They are UTF-8 with no final zero, and lie in the client's
+/// buffer until the next request. Anyone could have sent them, so escape them for a log.
+#[unsafe(no_mangle)]
+pub extern "C" fn pqair_client_refusal(
+    client: Option<&pqair_client>,
+    text: Option<&mut pqair_bytes>,
+) -> c_int {
+    with(client, |it| {
+        let out = text.ok_or(PQAIR_ERROR_NULL)?;
+        let words = match it.client.refusal() {
+            Some(ErrorMessage::Unspecified(words)) => words.as_bytes(),
+            _ => &[],
+        };
+        *out = pqair_bytes::of(words);
+        Ok(!words.is_empty())
     })
 }
 

@@ -125,6 +125,32 @@ constants! {
     pub const PQAIR_BLE_MAX_FRAME_LEN: usize = ble::MAX_VALUE_LEN;
     /// The PSM on which its peripheral listens, if it has credit-based channels.
     pub const PQAIR_BLE_PSM: u16 = ble_pair::PSM;
+    /// The peer has failed for a reason of its own.
+    pub const PQAIR_BLE_REFUSED_LOCAL_FAILURE: u8 = 0;
+    /// A message was malformed or out of turn.
+    pub const PQAIR_BLE_REFUSED_MALFORMED: u8 = 1;
+    /// The peer does not support our version.
+    pub const PQAIR_BLE_REFUSED_VERSION: u8 = 2;
+    /// The two ends have no KEM in common.
+    pub const PQAIR_BLE_REFUSED_NO_COMMON_KEM: u8 = 3;
+    /// Only Just Works is possible, and the peer's policy does not allow that.
+    pub const PQAIR_BLE_REFUSED_JUST_WORKS: u8 = 4;
+    /// Out-of-band data is missing.
+    pub const PQAIR_BLE_REFUSED_OOB_MISSING: u8 = 5;
+    /// We have failed to authenticate, as after a wrong passkey.
+    pub const PQAIR_BLE_REFUSED_AUTHENTICATION: u8 = 6;
+    /// The peer's user has declined, or its program has cancelled.
+    pub const PQAIR_BLE_REFUSED_DECLINED: u8 = 7;
+    /// Too many attempts have failed. Try again later.
+    pub const PQAIR_BLE_REFUSED_BACKING_OFF: u8 = 8;
+    /// The peripheral does not have our bond. Pair again.
+    pub const PQAIR_BLE_REFUSED_UNKNOWN_BOND: u8 = 9;
+    /// The pairing would be weaker than the bond that it is to replace.
+    pub const PQAIR_BLE_REFUSED_WEAKER_THAN_BOND: u8 = 10;
+    /// The peer has waited too long.
+    pub const PQAIR_BLE_REFUSED_TIMEOUT: u8 = 11;
+    /// The peripheral is not in pairing mode. Ask the user to put it there.
+    pub const PQAIR_BLE_REFUSED_NOT_PAIRABLE: u8 = 12;
     /// The longest PDU of Classic pairing.
     pub const PQAIR_BREDR_MAX_PDU_LEN: usize = bredr::MAX_PDU_LEN;
     /// The fixed L2CAP channel on which its keys may travel. The Bluetooth SIG has not assigned it.
@@ -176,6 +202,12 @@ constants! {
     pub const PQAIR_REFERENCE_KID: u8 = 1;
     /// `x5chain` or `kccs`: our credential is sent.
     pub const PQAIR_REFERENCE_VALUE: u8 = 2;
+    /// The peer does not accept our method, credential or proof, or has failed itself. A client
+    /// reads which with `pqair_client_refusal`.
+    pub const PQAIR_EDHOC_REFUSED_UNSPECIFIED: u8 = 1;
+    /// The peer does not hold the credential that we named. If it trusts a CA, set `reference` to
+    /// `PQAIR_REFERENCE_VALUE`.
+    pub const PQAIR_EDHOC_REFUSED_UNKNOWN_CREDENTIAL: u8 = 3;
     /// A method of CoAP.
     pub const PQAIR_COAP_GET: u8 = 1;
     /// A method of CoAP.

@@ -2,6 +2,7 @@
 
 #![expect(clippy::redundant_closure, reason = "`Suite::paper` alone serves only one lifetime")]
 
+mod diagnosis;
 mod identity;
 mod resumption;
 mod trust;
@@ -125,6 +126,9 @@ pub struct pqair_resumption {
 }
 
 /// One end's settings. Leave unused fields zero. It can stand in flash.
+///
+/// A `method` needs `suite`, `credential`, `secret_key`, `trust` and `trusted`. By KEM, it also needs
+/// `decapsulator` and `encapsulator`. By signature, it needs one of those, `signer` and `verifier`.
 #[repr(C)]
 pub struct pqair_edhoc_config {
     suite: Option<&'static pqair_suite>,
@@ -141,7 +145,8 @@ pub struct pqair_edhoc_config {
     credential: pqair_bytes,
     /// Its key identifier, if it has one.
     kid: pqair_bytes,
-    /// Its key, in the form that `signer` or `decapsulator` takes.
+    /// Its key, in the form that `signer` or `decapsulator` takes, as `pqair pki export --as raw`
+    /// writes it. PEM and PKCS #8 give `PQAIR_ERROR_KEY`.
     secret_key: pqair_bytes,
     /// In place of `secret_key` and `signer`. It signs with the algorithm of `verifier`.
     secure_element: Option<&'static pqair_secure_element>,
@@ -170,7 +175,7 @@ pub struct pqair_edhoc_config {
     block_size: u16,
     /// Up to 20. 0 stands for 4.
     max_retransmit: u8,
-    /// One of `PQAIR_REFERENCE_`.
+    /// One of `PQAIR_REFERENCE_`. A peer that has only our CA needs `PQAIR_REFERENCE_VALUE`.
     reference: u8,
     /// Null, or told the credential that the peer has proved, while `_compute` runs. Copy what you
     /// need, and act on it at `PQAIR_EVENT_CONNECTED`. Any result but 0 refuses the peer. A client

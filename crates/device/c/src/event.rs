@@ -2,6 +2,8 @@
 
 use core::ffi::c_int;
 
+use pqair_edhoc::edhoc;
+
 use crate::constants::PQAIR_EVENT_FAILED;
 use crate::error::{Coded, Outcome, PQAIR_ERROR_NULL};
 
@@ -19,8 +21,9 @@ pub struct pqair_event {
     pub(crate) post_quantum: bool,
     /// When a Classic pairing has failed: the error code to detach with.
     pub(crate) detach_reason: u8,
-    /// The TLS server's alert, the MQTT broker's reason code, or the code with which the peer of a
-    /// pairing has refused.
+    /// With `PQAIR_ERROR_REFUSED`, the peer's code: one of `PQAIR_BLE_REFUSED_` or
+    /// `PQAIR_EDHOC_REFUSED_`, Bluetooth's error code in Classic pairing, or TLS's alert. In MQTT,
+    /// the broker's reason code.
     pub(crate) reason: u8,
     /// Why it failed.
     pub(crate) error: c_int,
@@ -36,6 +39,11 @@ impl pqair_event {
 
     pub(crate) fn failure(error: impl Coded) -> Self {
         Self { error: error.code(), ..Self::of(PQAIR_EVENT_FAILED) }
+    }
+
+    /// EDHOC's error code, as the `reason` of a failure.
+    pub(crate) fn reason_of(error: &edhoc::Error) -> u8 {
+        if let edhoc::Error::Refused(code) = *error { code.try_into().unwrap_or(0) } else { 0 }
     }
 
     /// Takes an event only if there is a place for it, and returns whether there was one.

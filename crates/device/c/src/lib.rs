@@ -1,4 +1,5 @@
-//! The C interface. `include/pqair.h` is generated from these sources, and `docs/how-to/c.md` explains it.
+//! The C interface. `include/pqair.h` is generated from these sources, and
+//! `docs/reference/c-interface.md` has its rules.
 //!
 //! Only C can make the structures here, and it promises what the header asks: a pointer is null or
 //! valid, and what a state was given stays in place until the state is wiped.
@@ -47,6 +48,7 @@ pub mod authorisation;
 pub mod ble_pair;
 pub mod bond_table;
 pub mod bredr;
+pub mod check;
 pub mod client;
 pub mod constants;
 pub mod edhoc;

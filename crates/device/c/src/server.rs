@@ -45,13 +45,13 @@ pub struct pqair_address {
 #[repr(C)]
 pub struct pqair_server_buffers {
     /// Of `PQAIR_SERVER_MESSAGE_LEN` bytes.
-    message: pqair_buffer,
+    pub(crate) message: pqair_buffer,
     /// For the longest request with its options, or the longest response.
-    body: pqair_buffer,
+    pub(crate) body: pqair_buffer,
     /// Of `PQAIR_DATAGRAM_LEN` bytes.
-    last_reply: pqair_buffer,
+    pub(crate) last_reply: pqair_buffer,
     /// Of `PQAIR_ROOM_LEN` bytes by KEM or PSK, and otherwise empty.
-    room: pqair_buffer,
+    pub(crate) room: pqair_buffer,
 }
 
 /// A request, whose payload lies in the server's buffer until the next datagram or the response.
@@ -77,7 +77,8 @@ fn addressed(transmit: Option<Transmit>, out: &mut pqair_address) -> usize {
     len
 }
 
-/// Makes a server, which keeps `config` and the memory that `buffers` points to.
+/// Makes a server, which keeps `config` and the memory that `buffers` points to. It does not try the
+/// key. `pqair_server_check` does, and names what is at fault.
 #[unsafe(no_mangle)]
 pub extern "C" fn pqair_server_init(
     server: Option<&pqair_server>,
@@ -201,7 +202,10 @@ pub extern "C" fn pqair_server_poll_event(
         pqair_event::deliver(event, || match it.server.poll_event()? {
             Event::Connected => Some(pqair_event::of(PQAIR_EVENT_CONNECTED)),
             Event::Request => Some(pqair_event::of(PQAIR_EVENT_REQUEST)),
-            Event::HandshakeFailed(error) => Some(pqair_event::failure(error)),
+            Event::HandshakeFailed(error) => Some(pqair_event {
+                reason: pqair_event::reason_of(&error),
+                ..pqair_event::failure(error)
+            }),
             _ => None,
         })
     })

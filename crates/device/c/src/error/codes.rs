@@ -23,19 +23,19 @@ macro_rules! errors {
 
 errors! {
     PQAIR_OK = 0, CALLER, "success";
-    PQAIR_ERROR_NULL = -1, CALLER, "a pointer that is needed is null";
+    PQAIR_ERROR_NULL = -1, CALLER, "a pointer or a setting that is needed is null";
     PQAIR_ERROR_BUFFER = -2, CALLER, "a buffer is too short, or a key has the wrong length";
     PQAIR_ERROR_STATE = -3, CALLER, "the state is not initialised, or was moved, or is in use";
     PQAIR_ERROR_ORDER = -4, CALLER, "the call is out of order";
     PQAIR_ERROR_BUSY = -5, CALLER, "the last request or message is still under way";
     PQAIR_ERROR_ARGUMENT = -6, CALLER, "an argument is out of range";
     PQAIR_ERROR_CONFIG = -7, CALLER, "the algorithms, the method and the credentials do not fit together";
-    PQAIR_ERROR_KEY = -8, CALLER, "a key of ours, a bond or a printed secret is invalid";
+    PQAIR_ERROR_KEY = -8, CALLER, "a key of ours is invalid or not its credential's, or a bond or a printed secret is invalid";
     PQAIR_ERROR_RANDOM = -9, SYSTEM, "the random generator failed";
     PQAIR_ERROR_HARDWARE = -10, SYSTEM, "the secure element failed";
     PQAIR_ERROR_UNREADABLE = -11, SYSTEM, "the message could not be read";
     PQAIR_ERROR_MALFORMED = -12, PEER, "the peer sent something malformed";
-    PQAIR_ERROR_AUTHENTICATION = -13, PEER, "the peer failed to authenticate";
+    PQAIR_ERROR_AUTHENTICATION = -13, PEER, "authentication failed: the peer's key or our own is wrong, or a message was altered";
     PQAIR_ERROR_SIGNATURE = -14, PEER, "the signature is invalid";
     PQAIR_ERROR_CREDENTIAL = -15, CALLER, "a certificate or claims set in the settings is invalid";
     PQAIR_ERROR_UNTRUSTED = -16, PEER, "the peer's credential is not trusted";

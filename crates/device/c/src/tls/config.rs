@@ -1,13 +1,15 @@
 //! The settings of a TLS client.
 
+use core::ffi::c_int;
 use core::mem::MaybeUninit;
 
 use pqair_crypto::ml_kem::{ml_kem_512, ml_kem_768, ml_kem_1024};
-use pqair_crypto::signature::{SignatureInfo, Verifier};
+use pqair_crypto::signature::{SignatureInfo, Signer, Verifier};
+use pqair_edhoc::edhoc::{self, Credential, Identity, Reference, Resources};
 use pqair_pki::{Certificate, Clock, Crl, Host, Policy, PublicKey, UnixTime};
 use pqair_time::Duration;
 use pqair_tls::device::{
-    AES_128_GCM_SHA256, AES_256_GCM_SHA384, Config, Credentials, Group, Suite, Trust,
+    AES_128_GCM_SHA256, AES_256_GCM_SHA384, Config, Credentials, Error, Group, Suite, Trust,
 };
 use pqair_tls::{code, kem};
 
@@ -16,9 +18,11 @@ use crate::constants::{PQAIR_MAX_CRLS, PQAIR_TLS_MAX_LIST, PQAIR_TLS_MAX_TRUSTED
 use crate::error::{
     Coded, Outcome, PQAIR_ERROR_CONFIG, PQAIR_ERROR_CREDENTIAL, PQAIR_ERROR_CRL, PQAIR_ERROR_NULL,
 };
-use crate::memory::{Text, pqair_bytes};
+use crate::memory::{Text, generator, pqair_buffer, pqair_bytes, pqair_random, pqair_scratch};
+use crate::overlap::apart;
 use crate::peer::{host, require_date};
 use crate::secure_element::{HeldKey, pqair_secure_element};
+use crate::state::on;
 
 /// A key exchange of TLS. Its scratch is that of its KEM.
 pub struct pqair_tls_group(Group<'static>);
@@ -70,6 +74,9 @@ pub static pqair_tls_trust_ca_with_crls: pqair_tls_trust = pqair_tls_trust(by_ca
 pub static pqair_tls_trust_pinned: pqair_tls_trust = pqair_tls_trust(by_key);
 
 /// A TLS client's settings. Leave unused fields zero. It can stand in flash.
+///
+/// It needs one each of `groups`, `suites`, `verifiers` and `trusted`; `trust`; and `server_name` or
+/// `server_address`. A `chain` needs `signer` and `secret_key`, or `secure_element`.
 #[repr(C)]
 pub struct pqair_tls_config {
     /// The first gets the key share. A server can ask for another, at the cost of a round trip.
@@ -173,13 +180,7 @@ impl pqair_tls_config {
         if self.patience_ms != 0 {
             config = config.with_patience(Some(Duration::from_millis(self.patience_ms.into())));
         }
-        let signer = match (self.secure_element, verifiers.first().copied()) {
-            (Some(element), Some(verifier)) if element.can_sign() => {
-                Some(&*lists.held_key.insert(HeldKey(element, verifier.info())) as _)
-            }
-            (Some(_), _) => return Err(PQAIR_ERROR_NULL),
-            (None, _) => self.signer.map(|it| it.0),
-        };
+        let signer = self.signer(verifiers, &mut lists.held_key)?;
         match (lists.chain.fill(given(&self.chain))?, signer) {
             ([], None) => {}
             (chain, signer) => {
@@ -188,10 +189,28 @@ impl pqair_tls_config {
                     signer.ok_or(PQAIR_ERROR_NULL)?,
                     self.secret_key.get()?,
                 );
-                config = config.with_credentials(own.map_err(Coded::code)?);
+                config = config.with_credentials(own.map_err(|error| match error {
+                    // It is our own, and no peer's.
+                    Error::Certificate(_) => PQAIR_ERROR_CREDENTIAL,
+                    _ => error.code(),
+                })?);
             }
         }
         Ok((config, host(self.server_name, self.server_address)?.ok_or(PQAIR_ERROR_NULL)?))
+    }
+
+    fn signer<'a>(
+        &self,
+        verifiers: &[&'static dyn Verifier],
+        held: &'a mut Option<HeldKey<'static, SignatureInfo>>,
+    ) -> Outcome<Option<&'a dyn Signer>> {
+        match (self.secure_element, verifiers.first().copied()) {
+            (Some(element), Some(verifier)) if element.can_sign() => {
+                Ok(Some(held.insert(HeldKey(element, verifier.info()))))
+            }
+            (Some(_), _) => Err(PQAIR_ERROR_NULL),
+            (None, _) => Ok(self.signer.map(|it| it.0)),
+        }
     }
 
     fn clock(&self) -> Clock {
@@ -202,6 +221,35 @@ impl pqair_tls_config {
     fn refuse_crls(&self) -> Outcome<()> {
         given(&self.crls).next().map_or(Ok(()), |_| Err(PQAIR_ERROR_CONFIG))
     }
+}
+
+/// Tries our key against the first certificate of `chain`, and gives `PQAIR_ERROR_KEY` if they are no
+/// pair. In a handshake, only the server would notice, and refuse with alert 51.
+///
+/// Returns whether it could try, for which one of `verifiers` must take our own public key. That is
+/// slow and wipes `buffer`, which must hold a signature, so call it before `pqair_tls_init`.
+#[unsafe(no_mangle)]
+pub extern "C" fn pqair_tls_check_key(
+    config: Option<&pqair_tls_config>,
+    buffer: pqair_buffer,
+    random: Option<&pqair_random>,
+    scratch: pqair_scratch,
+) -> c_int {
+    on(config, |config| {
+        apart(&[buffer.span(), scratch.span()], &[])?;
+        let (mut list, mut held) = (List::<_, PQAIR_TLS_MAX_LIST>::EMPTY, None);
+        let verifiers = list.fill(config.verifiers.iter().flatten().map(|it| Ok(it.0)))?;
+        let signer = config.signer(verifiers, &mut held)?.ok_or(PQAIR_ERROR_NULL)?;
+        let leaf = given(&config.chain).next().ok_or(PQAIR_ERROR_NULL)??;
+        let leaf = Credential::certificate(leaf).or(Err(PQAIR_ERROR_CREDENTIAL))?;
+        // EDHOC's check serves, since it depends on nothing of that protocol.
+        let own = Identity::signing(leaf, Reference::Value, signer, config.secret_key.get()?);
+        let settings = edhoc::Config::new(&[], &[]).with_verifiers(verifiers);
+        let scratch = scratch.at_least(settings.scratch_words().max(signer.scratch_words()))?;
+        let mut random = generator(random)?;
+        let resources = &mut Resources::new(&settings, &mut random, scratch);
+        own.check_key(resources, buffer.at_least(0)?).map_err(Coded::code)
+    })
 }
 
 fn by_ca<const HEEDS_CRLS: bool>(

@@ -43,3 +43,36 @@ fn the_header_is_current() {
     let is_current = fs::read_to_string(path).unwrap() == header;
     assert!(is_current, "run: PQAIR_WRITE_HEADER=1 cargo test -p pqair-c");
 }
+
+#[test]
+fn every_type_has_the_prefix() {
+    for line in generated().lines() {
+        let name = line.strip_prefix("typedef struct ");
+        assert!(name.is_none_or(|it| it.starts_with("pqair_")), "{line}");
+    }
+}
+
+#[test]
+fn each_code_of_a_refused_pairing_has_its_constant() {
+    let meanings = [
+        ("LOCAL_FAILURE", "of its own"),
+        ("MALFORMED", "malformed"),
+        ("VERSION", "version"),
+        ("NO_COMMON_KEM", "no KEM"),
+        ("JUST_WORKS", "Just Works"),
+        ("OOB_MISSING", "out-of-band"),
+        ("AUTHENTICATION", "authentication"),
+        ("DECLINED", "declined"),
+        ("BACKING_OFF", "too many"),
+        ("UNKNOWN_BOND", "bond is unknown"),
+        ("WEAKER_THAN_BOND", "weaker"),
+        ("TIMEOUT", "timed out"),
+        ("NOT_PAIRABLE", "pairing mode"),
+    ];
+    for code in 0..=u8::MAX {
+        let reason = pqair_bluetooth::ble_pair::abort_reason(code);
+        let (name, _) = meanings.iter().find(|it| reason.contains(it.1)).expect(reason);
+        let found = constants::VALUES.iter().find(|it| it.0 == format!("PQAIR_BLE_REFUSED_{name}"));
+        assert_eq!(found.unwrap().1, if *name == "LOCAL_FAILURE" { 0 } else { code.into() });
+    }
+}

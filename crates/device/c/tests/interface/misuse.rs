@@ -173,3 +173,18 @@ fn the_macros_give_the_sizes_that_rust_does() {
         Command::new("cc").args(["-fsyntax-only", "-I"]).arg(package().join("include")).arg(source),
     );
 }
+
+#[test]
+#[ignore = "run by cargo xtask interop"]
+fn the_checks_name_the_callers_mistakes_and_a_refusal_has_its_reason() {
+    let directory = directory("faults");
+    for (keys, algorithm) in [("kem", "ml-kem-512"), ("signing", "ml-dsa-44")] {
+        let line = format!("pki init {keys} --server {algorithm} --client {algorithm}");
+        output_of(&mut pqair(&directory, &line));
+        for file in ["ca.pem", "client.pem", "client.key", "server.pem", "server.key"] {
+            let line = format!("pki export {keys}/{file} --as raw --out {keys}/{file}.raw");
+            output_of(&mut pqair(&directory, &line));
+        }
+    }
+    assert_eq!(output_of(&mut program("faults", &directory)), "passed\n");
+}

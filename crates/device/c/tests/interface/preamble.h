@@ -1,4 +1,5 @@
-/* pqair: post-quantum key establishment for small devices. docs/how-to/c.md is the manual.
+/* pqair: post-quantum key establishment for small devices. docs/how-to/c.md has the first steps,
+ * and docs/reference/c-interface.md the rules.
  *
  * Generated from crates/device/c/src with cbindgen, by `PQAIR_WRITE_HEADER=1 cargo test -p pqair-c`.
  *
@@ -8,6 +9,8 @@
  *   the function says otherwise or only reads them.
  * - A failed `init` leaves the state wiped. Any other error leaves it as it was, unless the
  *   function says otherwise.
+ * - If an `init` or a first handshake fails, pqair_client_check, pqair_server_check or
+ *   pqair_tls_check_key says whether your settings, sizes or key are at fault.
  * - Compile against the header of the library that you link. Structures may gain fields at their
  *   ends, so initialise them by name.
  * - One state takes one call at a time. Times are milliseconds on any clock that never goes back.
