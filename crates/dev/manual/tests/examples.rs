@@ -210,3 +210,30 @@ fn gateway() -> Outcome {
 fn resets() {
     include!(example!("resets-0"));
 }
+
+/// The programs above are built with this crate's dependencies, and a reader's with the page's.
+#[test]
+fn the_dependencies_of_the_how_to_are_those_of_its_programs() {
+    let page = include_str!("../../../../docs/how-to/library.md");
+    let block = page.split("```").find_map(|it| it.strip_prefix("toml\n[dependencies]\n")).unwrap();
+    let programs = [
+        include_str!(example!("library-0")),
+        include_str!(example!("library-1")),
+        include_str!(example!("resets-0")),
+    ]
+    .concat();
+    let words = programs.split(|it: char| !it.is_alphanumeric() && it != '_');
+    let mut used: Vec<_> =
+        words.filter(|it| it.starts_with("pqair_")).map(|it| it.replace('_', "-")).collect();
+    used.sort();
+    used.dedup();
+    assert_eq!(Vec::from_iter(block.lines().filter_map(|it| it.split(' ').next())), used);
+    for (item, name, feature) in [
+        ("ecdsa_p256", "pqair-crypto", "\"ecdsa\""),
+        ("ml_dsa", "pqair-crypto", "\"ml-dsa\""),
+        ("pqair_pki::host", "pqair-pki", "\"std\""),
+    ] {
+        let is_on = block.lines().any(|it| it.starts_with(name) && it.contains(feature));
+        assert_eq!(is_on, programs.contains(item), "{name}'s feature {feature}");
+    }
+}
