@@ -9,7 +9,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::{Outcome, cargo, copy, output, root, run, write};
+use crate::{Outcome, cargo, copy, output, read, root, run, write};
 
 /// As `docs/how-to/own-algorithms.md` has them.
 const FLAGS: &str = "-mcpu=cortex-m4 -mthumb -O3 -ffunction-sections -fdata-sections \
@@ -98,7 +98,7 @@ fn pqclean(
     };
     let status = if package == ROUND_3 { "not-selected" } else { "standard" };
     let keys = [size("PUBLICKEY")?, size("SECRETKEY")?];
-    let definition = definition(kind, keys, &last_size, status, level);
+    let definition = definition(kind, keys, &last_size, status, Some(level));
     let definition = format!("{definition}symbol_prefix = \"{prefix}\"\n");
     Ok(Recipe { name, sources, options: vec![include(&common)], definition })
 }
@@ -120,7 +120,7 @@ fn bike(packages: &Value) -> Result<Recipe, String> {
         .map(String::from)
         .to_vec();
     options.extend([include(&common), include(&code)]);
-    let definition = definition("kem", keys, &last_size, "not-selected", 1);
+    let definition = definition("kem", keys, &last_size, "not-selected", Some(1));
     Ok(Recipe { name: BIKE, sources, options, definition })
 }
 
@@ -134,7 +134,8 @@ fn sike(packages: &Value, older: &Value) -> Result<Recipe, String> {
     let size = |of: &str| constant(&api, &format!("OQS_KEM_sike_p434_length_{of}"));
     let (ciphertext, shared) = (size("ciphertext")?, size("shared_secret")?);
     let last_sizes = format!("ciphertext_bytes = {ciphertext}\nshared_secret_bytes = {shared}");
-    let definition = broken("kem", [size("public_key")?, size("secret_key")?], &last_sizes);
+    let keys = [size("public_key")?, size("secret_key")?];
+    let definition = definition("kem", keys, &last_sizes, "broken", None);
     // It reads its 64-bit constants as 32-bit digits.
     let options = vec!["-fno-strict-aliasing".into(), include(&common), include(&own)];
     Ok(Recipe { name: "sike-p434", sources, options, definition })
@@ -149,27 +150,22 @@ fn haetae(packages: &Value, home: &Path) -> Result<Recipe, String> {
     sources.push(root().join("xtask/algorithms/haetae.c"));
     let options = vec!["-fno-strict-aliasing".into(), include(&own.join("include"))];
     // Its header gives the sizes as sums. The lab's trial of the file checks these.
-    let definition = definition("signature", [992, 1408], "signature_bytes = 1474", "selected", 2);
+    let definition =
+        definition("signature", [992, 1408], "signature_bytes = 1474", "selected", Some(2));
     Ok(Recipe { name: "haetae-2", sources, options, definition })
 }
 
-/// The definition of an algorithm that has no security level left.
-fn broken(kind: &str, [public, secret]: [u32; 2], last_size: &str) -> String {
-    format!(
-        "kind = \"{kind}\"\nstatus = \"broken\"\n\
-         public_key_bytes = {public}\nsecret_key_bytes = {secret}\n{last_size}\n"
-    )
-}
-
+/// A broken algorithm has no `level`.
 fn definition(
     kind: &str,
     [public, secret]: [u32; 2],
     last_size: &str,
     status: &str,
-    level: u8,
+    level: Option<u8>,
 ) -> String {
+    let level = level.map(|it| format!("security_level = {it}\n")).unwrap_or_default();
     format!(
-        "kind = \"{kind}\"\nstatus = \"{status}\"\nsecurity_level = {level}\n\
+        "kind = \"{kind}\"\nstatus = \"{status}\"\n{level}\
          public_key_bytes = {public}\nsecret_key_bytes = {secret}\n{last_size}\n"
     )
 }
@@ -212,8 +208,4 @@ fn constant(header: &str, name: &str) -> Result<u32, String> {
 
 fn include(directory: &Path) -> String {
     format!("-I{}", directory.display())
-}
-
-fn read(path: &Path) -> Result<String, String> {
-    fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
-use crate::{Outcome, cargo, root, run, tools, write};
+use crate::{Outcome, cargo, root, run, temporary_directory, tools, write};
 
 const UNITS: u32 = 100_000;
 const OPENSSL_UNITS: u32 = 500;
@@ -35,7 +35,7 @@ pub fn print() -> Outcome {
                 .join("release/pqair")
         }
     };
-    let directory = tempfile::tempdir().map_err(|error| error.to_string())?;
+    let directory = temporary_directory()?;
     let home = directory.path();
     run(Command::new(&pqair).args(["pki", "init"]).arg(home))?;
 

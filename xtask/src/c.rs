@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use crate::{Outcome, cargo, copy, output, root, run, write};
+use crate::{Outcome, cargo, copy, llvm, read, root, run, write};
 
 /// Each library's directory, and Rust's target if it is not the host.
 const LIBRARIES: [(&str, Option<&str>); 7] = [
@@ -55,8 +54,7 @@ pub fn build_only(variants: &[String]) -> Outcome {
         copy(&root().join(port), &package.join("share/pqair").join(port))?;
     }
     ["pqair-config.cmake", "pqair-config-version.cmake"].iter().try_for_each(|name| {
-        let text =
-            fs::read_to_string(sources.join("cmake").join(name)).map_err(|it| it.to_string())?;
+        let text = read(&sources.join("cmake").join(name))?;
         let text = text.replace("@VERSION@", env!("CARGO_PKG_VERSION"));
         write(&package.join("lib/cmake/pqair").join(name), &text)
     })
@@ -72,8 +70,7 @@ fn keep_to_our_names(library: &Path) -> Outcome {
     let list = library.with_extension("names");
     write(&list, &renamings)?;
 
-    let libraries = output(Command::new("rustc").args(["--print", "target-libdir"]))?;
-    let mut objcopy = Command::new(Path::new(libraries.trim()).with_file_name("bin/rust-objcopy"));
+    let mut objcopy = llvm("rust-objcopy")?;
     objcopy.args(["--remove-section=.llvmbc", "--remove-section=.llvmcmd", "--strip-debug"]);
     run(objcopy.arg("--redefine-syms").arg(&list).arg(library))?;
     fs::remove_file(list).map_err(|error| error.to_string())

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::{Outcome, cargo, output, root};
+use crate::{Outcome, cargo, json_output, read, root};
 use graph::Graph;
 
 /// A crate may link those of its own folder and of the folders before it.
@@ -32,8 +32,7 @@ const ACYCLIC: [(&str, &[&str]); 6] = [
 ];
 
 pub fn check() -> Outcome {
-    let metadata = output(cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
-    let workspace = serde_json::from_str(&metadata).map_err(|error| error.to_string())?;
+    let workspace = json_output(cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
     let mut faults = backward_dependencies(&workspace);
     for (name, layers) in ACYCLIC {
         let source = root().join(name).join("src");
@@ -53,7 +52,7 @@ fn files(source: &Path, folder: &Path) -> Result<Vec<(PathBuf, String)>, String>
         if entry.path().is_dir() {
             all.extend(files(source, &path)?);
         } else if path.extension().is_some_and(|it| it == "rs") {
-            all.push((path, fs::read_to_string(entry.path()).map_err(fault)?));
+            all.push((path, read(&entry.path())?));
         }
     }
     Ok(all)

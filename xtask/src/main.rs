@@ -18,6 +18,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs};
 
+use serde_json::Value;
+use tempfile::TempDir;
+
 const USAGE: &str = "usage: cargo xtask TASK
 
   tools               install the outside peers and tools
@@ -129,6 +132,21 @@ fn output(command: &mut Command) -> Result<String, String> {
     }
 }
 
+/// Runs a command that prints JSON.
+fn json_output(command: &mut Command) -> Result<Value, String> {
+    serde_json::from_str(&output(command)?).map_err(|error| format!("{command:?}: {error}"))
+}
+
+/// One of the LLVM tools that come with Rust.
+fn llvm(tool: &str) -> Result<Command, String> {
+    let libraries = output(Command::new("rustc").args(["--print", "target-libdir"]))?;
+    Ok(Command::new(Path::new(libraries.trim()).with_file_name("bin").join(tool)))
+}
+
+fn temporary_directory() -> Result<TempDir, String> {
+    TempDir::new().map_err(|error| format!("cannot make a temporary directory: {error}"))
+}
+
 /// Copies a file, or all that is in a directory.
 fn copy(from: &Path, to: &Path) -> Outcome {
     let fault = |error| format!("cannot copy {} to {}: {error}", from.display(), to.display());
@@ -138,6 +156,10 @@ fn copy(from: &Path, to: &Path) -> Outcome {
     }
     let made = to.parent().map_or(Ok(()), fs::create_dir_all);
     made.and_then(|()| fs::copy(from, to)).map(drop).map_err(fault)
+}
+
+fn read(path: &Path) -> Result<String, String> {
+    fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
 }
 
 fn write(path: &Path, text: &str) -> Outcome {

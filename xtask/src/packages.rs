@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use crate::{Outcome, cargo, copy, dist, output, root, run, tools, write};
+use crate::{Outcome, cargo, copy, dist, read, root, run, tools, write};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -52,10 +52,10 @@ fn fresh(path: &str) -> Result<PathBuf, String> {
 
 /// Ours, and those of the crates that the libraries hold.
 fn licences() -> Result<String, String> {
-    let read = |name| fs::read_to_string(root().join(name)).map_err(|error| error.to_string());
+    let own = |name| read(&root().join(name));
     let selection = "--package pqair-native --package pqair-python";
     let others = dist::notices_of(&[("Cargo.toml", selection)])?;
-    Ok([read("LICENSE-MIT")?, read("LICENSE-APACHE")?, others].join("\n"))
+    Ok([own("LICENSE-MIT")?, own("LICENSE-APACHE")?, others].join("\n"))
 }
 
 fn wheel(job: &Job) -> Outcome {
@@ -82,12 +82,6 @@ fn compile(target: Option<&str>, crate_type: &str) -> Result<PathBuf, String> {
 
 fn archive(target: &str) -> Result<PathBuf, String> {
     Ok(compile(Some(target), "staticlib")?.join("libpqair_native.a"))
-}
-
-/// One of the LLVM tools that come with Rust.
-fn llvm(tool: &str) -> Result<Command, String> {
-    let libraries = output(Command::new("rustc").args(["--print", "target-libdir"]))?;
-    Ok(Command::new(Path::new(libraries.trim()).with_file_name("bin").join(tool)))
 }
 
 fn copy_own(path: &str, to: &Path) -> Outcome {

@@ -15,7 +15,7 @@ use std::{fs, thread};
 
 use self::model::{Case, Model};
 use self::tool::Tool;
-use crate::{Outcome, USAGE, root, tools};
+use crate::{Outcome, USAGE, root, temporary_directory, tools};
 
 const MODELS: &str = "proofs/protocols";
 /// Far more than any case takes, so that only a search that does not end meets it.
@@ -101,7 +101,7 @@ impl Checkers {
 
     /// Says what the case has shown, or why that is not what it must show.
     fn check(&self, model: &Model, case: &Case) -> Result<String, String> {
-        let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
+        let scratch = temporary_directory()?;
         let Verdict { attacks, bounds } = if model.is_promela {
             spin::search(&self.spin, case, scratch.path())?
         } else {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::{Outcome, cargo, copy, root, run, write};
+use crate::{Outcome, cargo, copy, read, root, run, temporary_directory, write};
 
 const GATEWAY: &str = "crates/host/gateway";
 const COMMAND: &str = "crates/pqair";
@@ -88,7 +88,7 @@ fn test(seed: u64, rounds: u64) -> Command {
 fn catch(defect: &Defect, mut test: Command) -> Outcome {
     let Defect { name, violation, .. } = defect;
     // What such a gateway loses is not worth waiting long for, and its history is not worth keeping.
-    let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
+    let scratch = temporary_directory()?;
     test.env("PQAIR_SOAK_GATEWAY", build(defect)?).env("PQAIR_SOAK_PATIENCE", "20");
     let done = test.env("PQAIR_SOAK_HOME", scratch.path()).stderr(Stdio::piped()).output();
     let done = done.map_err(|error| format!("cannot run cargo: {error}"))?;
@@ -101,7 +101,7 @@ fn catch(defect: &Defect, mut test: Command) -> Outcome {
 }
 
 fn replace(path: &Path, old: &str, new: &str) -> Outcome {
-    let text = fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))?;
+    let text = read(path)?;
     match text.matches(old).count() {
         1 => write(path, &text.replace(old, new)),
         count => Err(format!("{} has `{old}` {count} times", path.display())),

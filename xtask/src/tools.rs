@@ -9,7 +9,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use crate::algorithms::{download, source_of};
-use crate::{Outcome, copy, output, root, run};
+use crate::{Outcome, copy, output, root, run, temporary_directory, write};
 
 const PYTHON_PACKAGES: &str = include_str!("../requirements.txt");
 const CONDA_PACKAGES: &[&str] = &["cargo-deny=0.19.0", "mosquitto=2.0.20", "openssl=3.6.5"];
@@ -129,7 +129,7 @@ fn unpacked_packages(home: &Path) -> Outcome {
         return Ok(());
     }
     unless_installed(home, &missing.join("\n"), |home| {
-        let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
+        let scratch = temporary_directory()?;
         let download = || {
             run(Command::new("apt-get")
                 .args(["-qq", "download"])
@@ -163,6 +163,5 @@ fn unless_installed(home: &Path, wanted: &str, install: impl Fn(&Path) -> Outcom
         return Ok(());
     }
     install(home)?;
-    fs::write(&record, wanted)
-        .map_err(|error| format!("cannot write {}: {error}", record.display()))
+    write(&record, wanted)
 }

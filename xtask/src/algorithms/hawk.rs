@@ -6,14 +6,13 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Recipe, broken, source_of};
+use super::{Recipe, definition, source_of};
 use crate::{Outcome, cargo, copy, root, run, write};
 
 const TARGET: &str = "thumbv7em-none-eabihf";
 /// The calling convention of that target.
 const HARD_FLOAT: [&str; 2] = ["-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"];
 
-const STD: &str = "";
 /// Its own manifest also names `num-bigint` and `num-integer`, which only its tests use.
 const HAWK512: &str = r#"
 [dependencies]
@@ -39,7 +38,7 @@ panic = "abort"
 /// Builds a static library in `home`, for gcc to link.
 pub(super) fn recipe(packages: &Value, home: &Path) -> Result<Recipe, String> {
     let (ours, theirs) = (root().join("xtask/algorithms/hawk"), source_of(packages, "hawk512")?);
-    package(&home.join("std"), "std-stand-in", &ours.join("std.rs"), STD)?;
+    package(&home.join("std"), "std-stand-in", &ours.join("std.rs"), "")?;
     package(&home.join("hawk512"), "hawk512", &theirs.join("src/lib.rs"), HAWK512)?;
     package(home, "hawk-nist", &ours.join("nist.rs"), NIST)?;
     // With the workspace's versions of the hash's crates, the cycles stay the same.
@@ -55,7 +54,7 @@ pub(super) fn recipe(packages: &Value, home: &Path) -> Result<Recipe, String> {
     let entries = ["keypair", "open"].map(|it| format!("-Wl,-u,crypto_sign_{it}"));
     let mut options: Vec<_> = HARD_FLOAT.map(String::from).into_iter().chain(entries).collect();
     options.push("-Wl,-u,crypto_sign,--gc-sections,-z,noexecstack".into());
-    let definition = broken("signature", [1024, 184], "signature_bytes = 555");
+    let definition = definition("signature", [1024, 184], "signature_bytes = 555", "broken", None);
     Ok(Recipe { name: "hawk-512", sources: vec![library], options, definition })
 }
 

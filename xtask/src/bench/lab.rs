@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use super::{Cost, Costs};
-use crate::{cargo, output};
+use crate::{cargo, json_output, output};
 
 /// The arguments of each `pqair bench`.
 const OPERATIONS: [&str; 2] = [
@@ -95,8 +95,7 @@ impl Lab {
 
     fn rows(&self, arguments: &str, device: &str) -> Result<Vec<Value>, String> {
         let arguments = format!("{arguments} --device {device} --seed 1 --format json");
-        let text = output(Command::new(&self.binary).args(arguments.split_whitespace()))?;
-        let results: Value = serde_json::from_str(&text).map_err(|error| error.to_string())?;
+        let results = json_output(Command::new(&self.binary).args(arguments.split_whitespace()))?;
         results["rows"].as_array().cloned().ok_or(format!("`pqair {arguments}` gave no rows"))
     }
 }

@@ -1,20 +1,16 @@
 //! The recorded figures. The emulator is exact, so any growth is the doing of a change.
 
-use std::fs;
-
 use super::{Cost, Costs};
-use crate::{Outcome, root};
+use crate::{Outcome, read, root};
 
 const FILE: &str = "xtask/data/recorded.csv";
 
 pub fn write(costs: &Costs) -> Outcome {
-    fs::write(root().join(FILE), text(costs))
-        .map_err(|error| format!("cannot write {FILE}: {error}"))
+    crate::write(&root().join(FILE), &text(costs))
 }
 
 pub fn check(costs: &Costs) -> Outcome {
-    let recorded = fs::read_to_string(root().join(FILE));
-    let recorded = recorded.map_err(|error| format!("cannot read {FILE}: {error}"))?;
+    let recorded = read(&root().join(FILE))?;
     let faults = faults(&parse(&recorded)?, costs);
     if !faults.is_empty() {
         let remedy = format!("If that is meant, `cargo xtask bench --record` rewrites {FILE}.");

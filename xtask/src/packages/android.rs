@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::{Job, archive, fresh, llvm};
-use crate::{Outcome, copy, run, write};
+use super::{Job, archive, fresh};
+use crate::{Outcome, copy, llvm, run, write};
 
 /// Each ABI, with Rust's target and the linker's name for it.
 const ABIS: [(&str, &str, &str); 3] = [

@@ -1,7 +1,7 @@
 //! An XCFramework of static libraries, with their header and module map.
 
-use super::{Job, archive, copy_own, fresh, llvm};
-use crate::{Outcome, copy, run, write};
+use super::{Job, archive, copy_own, fresh};
+use crate::{Outcome, copy, llvm, run, write};
 
 /// Each slice, with Rust's target and the linker's name for the platform.
 const SLICES: [(&str, &str, &str); 2] = [

@@ -1,7 +1,8 @@
 //! A model, and the cases that its comments make of it. `docs/reference/proofs.md` lists those.
 
-use std::fs;
 use std::path::Path;
+
+use crate::read;
 
 const QUERY: &str = "// query:";
 
@@ -51,7 +52,7 @@ impl Model {
 
 /// A file, with those that it includes.
 fn expand(path: &Path) -> Result<String, String> {
-    let text = fs::read_to_string(path).map_err(|it| format!("{}: {it}", path.display()))?;
+    let text = read(path)?;
     let lines = text.lines().map(|line| match line.strip_prefix("// include:") {
         Some(name) => expand(&path.with_file_name(name.trim())),
         None => Ok(format!("{line}\n")),
