@@ -9,7 +9,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::{Outcome, cargo, copy, output, read, root, run, write};
+use crate::registry::{download, source_of};
+use crate::{Outcome, copy, read, root, run, write};
 
 /// As `docs/how-to/own-algorithms.md` has them.
 const FLAGS: &str = "-mcpu=cortex-m4 -mthumb -O3 -ffunction-sections -fdata-sections \
@@ -168,22 +169,6 @@ fn definition(
         "kind = \"{kind}\"\nstatus = \"{status}\"\n{level}\
          public_key_bytes = {public}\nsecret_key_bytes = {secret}\n{last_size}\n"
     )
-}
-
-/// Has cargo download the crates, and returns what it says of them.
-pub fn download(home: &Path, text: &str) -> Result<Value, String> {
-    let manifest = home.join("Cargo.toml");
-    write(&manifest, text)?;
-    let arguments = ["metadata", "--format-version=1", "--manifest-path"];
-    serde_json::from_str(&output(cargo().args(arguments).arg(manifest))?)
-        .map_err(|it| it.to_string())
-}
-
-pub fn source_of(metadata: &Value, name: &str) -> Result<PathBuf, String> {
-    let mut packages = metadata["packages"].as_array().into_iter().flatten();
-    let manifest =
-        packages.find(|it| it["name"] == name).and_then(|it| it["manifest_path"].as_str());
-    Ok(Path::new(manifest.ok_or(format!("cargo did not download {name}"))?).with_file_name(""))
 }
 
 /// In order of name, since the order of linking moves the cycles of a chip with a cache.

@@ -9,6 +9,7 @@ mod fuzz;
 mod imports;
 mod packages;
 mod prove;
+mod registry;
 mod release;
 #[cfg(unix)]
 mod soak;

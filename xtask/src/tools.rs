@@ -3,24 +3,18 @@
 mod kryoptic;
 mod ports;
 mod verifpal;
+mod wolfssl;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use crate::algorithms::{download, source_of};
-use crate::{Outcome, copy, output, root, run, temporary_directory, write};
+use crate::{Outcome, root, run, temporary_directory, write};
 
 const PYTHON_PACKAGES: &str = include_str!("../requirements.txt");
 const CONDA_PACKAGES: &[&str] = &["cargo-deny=0.19.0", "mosquitto=2.0.20", "openssl=3.6.5"];
 /// The first release whose `crypto/tls` has both standard hybrids, for a system with an older one.
 const GO: (&str, &str) = ("go-nocgo=1.26", "go version | grep -Eq 'go1\\.(2[6-9]|[3-9][0-9])'");
-/// wolfSSL is under the GPL, so it serves only as a peer in a process of its own.
-const WOLFSSL_SOURCES: &str = include_str!("../algorithms/registry-wolfssl.toml");
-const WOLFSSL_OPTIONS: &str = "-DBUILD_SHARED_LIBS=no -DCMAKE_INSTALL_LIBDIR=lib -DWOLFSSL_EXAMPLES=no \
-    -DWOLFSSL_CRYPT_TESTS=no -DWOLFSSL_EXPERIMENTAL=yes -DWOLFSSL_MLKEM=yes -DWOLFSSL_MLDSA=yes \
-    -DWOLFSSL_TLS_NO_MLKEM_STANDALONE=no -DWOLFSSL_EXTRA_PQC_HYBRIDS=yes -DWOLFSSL_CURVE25519=yes \
-    -DWOLFSSL_ED25519=yes -DWOLFSSL_SESSION_TICKET=yes";
 
 /// Each Debian package, with a command that succeeds where it or its like is installed.
 const SYSTEM_PACKAGES: &[(&str, &str)] = &[
@@ -76,28 +70,7 @@ pub fn install() -> Outcome {
     if !succeeds(GO.1) {
         conda_packages(&directory.join("go"), &[GO.0])?;
     }
-    unless_installed(
-        &directory.join("wolfssl"),
-        &[WOLFSSL_SOURCES, WOLFSSL_OPTIONS].concat(),
-        |home| {
-            let sources =
-                source_of(&download(&home.join("sources"), WOLFSSL_SOURCES)?, "wolfssl-sys")?;
-            // Its build writes among its sources.
-            let (own, build) = (home.join("sources/wolfssl"), home.join("build"));
-            copy(&sources.join("wolfssl-src"), &own)?;
-            let cmake = || Command::new("cmake");
-            output(
-                cmake()
-                    .arg("-S")
-                    .arg(own)
-                    .arg("-B")
-                    .arg(&build)
-                    .args(WOLFSSL_OPTIONS.split_whitespace()),
-            )?;
-            output(cmake().arg("--build").arg(&build).args(["--parallel", "2"]))?;
-            output(cmake().arg("--install").arg(&build).arg("--prefix").arg(home)).map(drop)
-        },
-    )
+    wolfssl::install(&directory)
 }
 
 fn conda_packages(home: &Path, packages: &[&str]) -> Outcome {

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Recipe, definition, source_of};
+use super::{Recipe, definition};
+use crate::registry::source_of;
 use crate::{Outcome, cargo, copy, root, run, write};
 
 const TARGET: &str = "thumbv7em-none-eabihf";

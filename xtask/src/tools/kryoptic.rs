@@ -5,10 +5,10 @@ use std::fs;
 use std::path::Path;
 
 use super::unless_installed;
-use crate::algorithms::{download, source_of};
+use crate::registry::{download, source_of};
 use crate::{Outcome, cargo, copy, run};
 
-const SOURCES: &str = include_str!("../../algorithms/registry-kryoptic.toml");
+const SOURCES: &str = include_str!("../../tools/kryoptic.toml");
 
 /// Builds it against the OpenSSL in `tools`, which has ML-DSA.
 pub fn install(tools: &Path) -> Outcome {

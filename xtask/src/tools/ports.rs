@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::unless_installed;
-use crate::algorithms::{download, source_of};
+use crate::registry::{download, source_of};
 use crate::{Outcome, copy};
 
-const SOURCES: &str = include_str!("../../algorithms/registry-ports.toml");
+const SOURCES: &str = include_str!("../../tools/ports.toml");
 
 /// Leaves them in `ports/freertos` and `ports/nimble` of the tools' directory.
 pub fn install(directory: &Path) -> Outcome {
