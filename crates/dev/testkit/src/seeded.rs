@@ -1,3 +1,4 @@
+use pqair_crypto::{Random, RandomError};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
@@ -31,5 +32,12 @@ impl Seeded {
         let mut out = vec![0; len];
         self.fill(&mut out);
         out
+    }
+}
+
+impl Random for Seeded {
+    fn fill(&mut self, out: &mut [u8]) -> Result<(), RandomError> {
+        self.0.fill_bytes(out);
+        Ok(())
     }
 }

@@ -5,7 +5,7 @@ use pqair_crypto::{Error, Random, RandomError};
 use pqair_crypto::{ecdsa_p256, ed25519, falcon, ml_dsa, rsa_2048, slh_dsa};
 use pqair_testkit::Seeded;
 
-use crate::{Keys, SCRATCH_WORDS, Streamed, seeded};
+use crate::{Keys, SCRATCH_WORDS, Streamed};
 
 struct Broken;
 
@@ -33,11 +33,11 @@ fn holds(
     let message = &Seeded::new(2).bytes(300)[..];
     let context = &vec![7; info.max_context_len][..];
 
-    let signature = keys.sign(&mut seeded(3), context, &mut [message]).unwrap();
+    let signature = keys.sign(&mut Seeded::new(3), context, &mut [message]).unwrap();
     let (head, tail) = message.split_at(100);
     let forms: [&mut dyn Message; 2] = [&mut [head, &[], tail], &mut Streamed(message)];
     for form in forms {
-        assert_eq!(keys.sign(&mut seeded(3), context, form).as_ref(), Ok(&signature));
+        assert_eq!(keys.sign(&mut Seeded::new(3), context, form).as_ref(), Ok(&signature));
         assert_eq!(keys.verify(context, form, &signature), Ok(()));
     }
 
@@ -57,9 +57,12 @@ fn holds(
     }
 
     let too_long = &vec![7; info.max_context_len + 1];
-    assert_eq!(keys.sign(&mut seeded(3), too_long, &mut [message]), Err(Error::ContextTooLong));
+    assert_eq!(
+        keys.sign(&mut Seeded::new(3), too_long, &mut [message]),
+        Err(Error::ContextTooLong)
+    );
     assert_eq!(keys.verify(too_long, &mut [message], &signature), Err(Error::ContextTooLong));
-    assert_eq!(keys.sign(&mut seeded(3), context, &mut Broken), Err(Error::UnreadableMessage));
+    assert_eq!(keys.sign(&mut Seeded::new(3), context, &mut Broken), Err(Error::UnreadableMessage));
     assert_eq!(keys.verify(context, &mut Broken, &signature), Err(Error::UnreadableMessage));
     if info.id != SignatureId::Ed25519 {
         assert_eq!(keys.sign(&mut Broken, context, &mut [message]), Err(RandomError.into()));
@@ -79,7 +82,7 @@ fn holds(
     keys.public.pop();
     keys.secret.pop();
     assert_eq!(keys.verify(context, &mut [message], &signature), Err(Error::InvalidPublicKey));
-    assert_eq!(keys.sign(&mut seeded(3), context, &mut [message]), Err(Error::BufferLength));
+    assert_eq!(keys.sign(&mut Seeded::new(3), context, &mut [message]), Err(Error::BufferLength));
 }
 
 macro_rules! contracts {

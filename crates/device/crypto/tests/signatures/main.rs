@@ -6,24 +6,11 @@ mod oracles;
 mod particulars;
 
 use pqair_crypto::signature::{KeyGenerator, Message, Signer, Verifier};
-use pqair_crypto::{Error, Random, RandomError};
+use pqair_crypto::{Error, Random};
 use pqair_testkit::Seeded;
 
 /// More than any algorithm needs, so that a message can be copied there too.
 const SCRATCH_WORDS: usize = 32 * 1024;
-
-struct Repeatable(Seeded);
-
-fn seeded(seed: u64) -> Repeatable {
-    Repeatable(Seeded::new(seed))
-}
-
-impl Random for Repeatable {
-    fn fill(&mut self, out: &mut [u8]) -> Result<(), RandomError> {
-        self.0.fill(out);
-        Ok(())
-    }
-}
 
 /// A message that can only be read in order, seven bytes at a time.
 struct Streamed<'a>(&'a [u8]);
@@ -52,7 +39,7 @@ impl Keys {
         let mut secret = vec![0; generator.secret_key_len()];
         let mut public = vec![0; generator.info().public_key_len];
         let scratch = &mut vec![0; generator.scratch_words()];
-        generator.generate(&mut seeded(1), &mut secret, &mut public, scratch).unwrap();
+        generator.generate(&mut Seeded::new(1), &mut secret, &mut public, scratch).unwrap();
         Self { signer, verifier, secret, public }
     }
 

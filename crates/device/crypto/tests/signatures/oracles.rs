@@ -9,7 +9,7 @@ use pqair_crypto::{Error, ed25519};
 use pqair_testkit::Seeded;
 use sha2::{Digest, Sha512};
 
-use crate::{Keys, Streamed, seeded};
+use crate::{Keys, Streamed};
 
 /// Ours gets a stream and no scratch.
 #[track_caller]
@@ -44,11 +44,11 @@ fn agree(
     for run in 0..signatures {
         if run % 8 == 7 {
             let (secret, public) = (&mut keys.secret, &mut keys.public);
-            generator.generate(&mut seeded(run), secret, public, &mut []).unwrap();
+            generator.generate(&mut Seeded::new(run), secret, public, &mut []).unwrap();
         }
         let lens = [random.below(signer.info().max_context_len + 1), 1 + run as usize];
         let [context, message] = lens.map(|len| random.bytes(len));
-        let signature = keys.sign(&mut seeded(run), &context, &mut [&message[..]]).unwrap();
+        let signature = keys.sign(&mut Seeded::new(run), &context, &mut [&message[..]]).unwrap();
         let genuine = [keys.public.clone(), context, message, signature];
         assert_eq!(verdict(verifiers, genuine.each_ref().map(Vec::as_slice)), Ok(()));
         for _ in 0..damages {

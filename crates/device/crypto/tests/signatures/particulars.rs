@@ -7,7 +7,7 @@ use pqair_crypto::slh_dsa::sha2_128f;
 use pqair_crypto::{Error, ecdsa_p256, ed25519, rsa_2048};
 use pqair_testkit::Seeded;
 
-use crate::{Keys, SCRATCH_WORDS, Streamed, seeded};
+use crate::{Keys, SCRATCH_WORDS, Streamed};
 
 const MESSAGE: &[u8] = b"a reading of 21.5 degrees";
 
@@ -21,13 +21,16 @@ fn a_seed_signs_as_its_expanded_key_does() {
     static FROM_SEED: SeedSigner = SeedSigner::new(&SMALL_KEY_GENERATOR, &SMALL_SIGNER, SEED_LEN);
 
     let mut keys = Keys::new(&SMALL_KEY_GENERATOR, &SMALL_SIGNER, &SMALL_VERIFIER);
-    let expected = keys.sign(&mut seeded(5), b"use", &mut [MESSAGE]).unwrap();
+    let expected = keys.sign(&mut Seeded::new(5), b"use", &mut [MESSAGE]).unwrap();
     (keys.signer, keys.secret) = (&FROM_SEED, Seeded::new(1).bytes(SEED_LEN));
-    assert_eq!(keys.sign(&mut seeded(5), b"use", &mut [MESSAGE]), Ok(expected));
+    assert_eq!(keys.sign(&mut Seeded::new(5), b"use", &mut [MESSAGE]), Ok(expected));
 
     for len in [SEED_LEN - 1, SEED_LEN + 1] {
         keys.secret = vec![1; len];
-        assert_eq!(keys.sign(&mut seeded(5), b"", &mut [MESSAGE]), Err(Error::InvalidSecretKey));
+        assert_eq!(
+            keys.sign(&mut Seeded::new(5), b"", &mut [MESSAGE]),
+            Err(Error::InvalidSecretKey)
+        );
     }
 }
 
@@ -42,7 +45,10 @@ fn ed25519_refuses_a_message_that_changes_between_readings() {
         }
     }
     let keys = Keys::new(&ed25519::KEY_GENERATOR, &ed25519::SIGNER, &ed25519::VERIFIER);
-    assert_eq!(keys.sign(&mut seeded(1), &[], &mut Changing(0)), Err(Error::UnreadableMessage));
+    assert_eq!(
+        keys.sign(&mut Seeded::new(1), &[], &mut Changing(0)),
+        Err(Error::UnreadableMessage)
+    );
 }
 
 #[test]
@@ -57,7 +63,8 @@ fn ed25519_refuses_the_key_under_which_anyone_can_sign() {
 #[test]
 fn ecdsa_keeps_nonces_apart_when_the_generator_repeats() {
     let keys = Keys::new(&ecdsa_p256::KEY_GENERATOR, &ecdsa_p256::SIGNER, &ecdsa_p256::VERIFIER);
-    let [first, second] = [MESSAGE, b"another"].map(|m| keys.sign(&mut seeded(1), &[], &mut [m]));
+    let [first, second] =
+        [MESSAGE, b"another"].map(|m| keys.sign(&mut Seeded::new(1), &[], &mut [m]));
     assert_ne!(first.unwrap()[..32], second.unwrap()[..32]);
 }
 
@@ -76,17 +83,17 @@ fn rsa_signs_with_a_stored_key_by_the_chinese_remainder_theorem() {
     let (secret, expected) = include_bytes!("rsa-0.1.0.bin").split_at(rsa_2048::SECRET_KEY_LEN);
     let (signer, verifier) = (&rsa_2048::PKCS1_SIGNER, &rsa_2048::PKCS1_VERIFIER);
     let mut keys = Keys { signer, verifier, secret: secret.to_vec(), public: vec![] };
-    assert_eq!(keys.sign(&mut seeded(1), &[], &mut [MESSAGE]).unwrap(), expected);
+    assert_eq!(keys.sign(&mut Seeded::new(1), &[], &mut [MESSAGE]).unwrap(), expected);
 
     // Of the two signers, only `ring` reads dP, and it checks each signature before it gives it.
     keys.secret[rsa_2048::SECRET_KEY_FIELDS[..5].iter().sum::<usize>() + 64] ^= 1;
-    assert_eq!(keys.sign(&mut seeded(1), &[], &mut [MESSAGE]), Err(Error::InvalidSecretKey));
+    assert_eq!(keys.sign(&mut Seeded::new(1), &[], &mut [MESSAGE]), Err(Error::InvalidSecretKey));
 }
 
 #[test]
 fn falcon_takes_whole_padding_or_none() {
     let keys = falcon();
-    let padded = keys.sign(&mut seeded(1), &[], &mut [MESSAGE]).unwrap();
+    let padded = keys.sign(&mut Seeded::new(1), &[], &mut [MESSAGE]).unwrap();
     let unpadded_len = padded.iter().rposition(|&byte| byte != 0).unwrap() + 1;
     assert!(unpadded_len + 1 < padded.len());
     let verify = |len| keys.verify(&[], &mut [MESSAGE], &padded[..len]);
@@ -110,7 +117,7 @@ fn falcon_checks_a_secret_key_from_elsewhere() {
 #[test]
 fn slh_dsa_needs_scratch_only_for_a_stream() {
     let keys = Keys::new(&sha2_128f::KEY_GENERATOR, &sha2_128f::SIGNER, &sha2_128f::VERIFIER);
-    let signature = keys.sign(&mut seeded(1), &[], &mut [MESSAGE]).unwrap();
+    let signature = keys.sign(&mut Seeded::new(1), &[], &mut [MESSAGE]).unwrap();
     let verify = |message: &mut dyn Message, words| {
         sha2_128f::VERIFIER.verify(&keys.public, &[], message, &signature, &mut vec![0; words])
     };

@@ -20,10 +20,6 @@ for round, signature in enumerate(signatures):
     print(falcon.sign(secret, message).hex(), falcon.sign(own_secret, message).hex())
 ";
 
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 #[test]
 #[ignore = "run by cargo xtask interop"]
 fn falcon_agrees_with_pqclean() {
@@ -38,9 +34,9 @@ fn falcon_agrees_with_pqclean() {
         let ours = messages.iter().map(|message| {
             let mut signature = key.sign(message, &mut random()).unwrap();
             while !module.contains("padded") && signature.pop_if(|last| *last == 0).is_some() {}
-            hex(&signature)
+            hex::encode(signature)
         });
-        let keys = [key.public_key().bytes(), key.expose_secret()].map(hex);
+        let keys = [key.public_key().bytes(), key.expose_secret()].map(hex::encode);
         let output = output_of(python().args(["-c", PEER, module]).args(keys).args(ours));
 
         let theirs: Vec<_> = output.split_whitespace().map(unhex).collect();

@@ -1,8 +1,7 @@
+use std::cell::Cell;
 use std::ops::RangeInclusive;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use pqair_crypto::signature::SignatureId;
-use pqair_crypto::{Random, RandomError};
 use pqair_pki::host::{self, CertificateBuf, Identity, PrivateKey, Template};
 use pqair_pki::{Certificate, Clock, Error, Policy, Purpose, Rejection, UnixTime, Verified};
 use pqair_testkit::Seeded;
@@ -14,19 +13,10 @@ pub const NOW: UnixTime = UnixTime::from_secs(START.as_secs() + 86_400);
 pub const ALWAYS: RangeInclusive<UnixTime> = START..=UnixTime::NEVER;
 pub const HOST: &str = "gateway.example";
 
-pub struct Stream(Seeded);
-
-impl Random for Stream {
-    fn fill(&mut self, out: &mut [u8]) -> Result<(), RandomError> {
-        self.0.fill(out);
-        Ok(())
-    }
-}
-
 /// The next of a test's streams. Each test has a thread, and so a sequence, of its own.
-pub fn random() -> Stream {
-    thread_local!(static NEXT: AtomicU64 = const { AtomicU64::new(0) });
-    Stream(Seeded::new(NEXT.with(|next| next.fetch_add(1, Ordering::Relaxed))))
+pub fn random() -> Seeded {
+    thread_local!(static NEXT: Cell<u64> = const { Cell::new(0) });
+    Seeded::new(NEXT.replace(NEXT.get() + 1))
 }
 
 pub fn key(id: SignatureId) -> PrivateKey {

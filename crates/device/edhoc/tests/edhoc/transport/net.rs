@@ -1,7 +1,6 @@
 use std::net::SocketAddr;
 
 use pqair_crypto::signature::SignatureId;
-use pqair_crypto::{Random, RandomError};
 use pqair_edhoc::client::{self, Client, Request};
 use pqair_edhoc::coap::{BlockSize, Code, Content, Header, Kind, Message, Settings, Token, Writer};
 use pqair_edhoc::edhoc::{
@@ -17,15 +16,6 @@ use pqair_time::Instant;
 use crate::handshake::support::{ML_KEM_512, ROOM, both, self_signed, signing};
 
 pub const MAX_PAYLOAD: usize = 3000;
-
-pub struct Generator(pub Seeded);
-
-impl Random for Generator {
-    fn fill(&mut self, out: &mut [u8]) -> Result<(), RandomError> {
-        self.0.fill(out);
-        Ok(())
-    }
-}
 
 pub fn leak<T>(value: T) -> &'static T {
     Box::leak(Box::new(value))
@@ -142,7 +132,7 @@ pub struct Net {
     pub server: Server<&'static mut [u8]>,
     pub configs: [Config<'static>; 2],
     pub settings: [Settings; 2],
-    pub random: Generator,
+    pub random: Seeded,
     pub now: Instant,
     pub from: SocketAddr,
     /// Every datagram as it was sent.
@@ -163,13 +153,13 @@ fn message_len() -> usize {
 fn new_client(
     settings: Settings,
     config: &Config,
-    random: &mut Generator,
+    random: &mut Seeded,
 ) -> Client<Vec<u8>, Vec<u8>> {
     let buffer = vec![0; client::buffer_len(message_len(), MAX_PAYLOAD + 200, MAX_PAYLOAD)];
     Client::new(settings, vec![0; config.ephemeral_len().max(ROOM)], buffer, random).unwrap()
 }
 
-fn new_server(settings: Settings, random: &mut Generator) -> Server<&'static mut [u8]> {
+fn new_server(settings: Settings, random: &mut Seeded) -> Server<&'static mut [u8]> {
     let message_len = server::message_buffer_len(&settings, message_len(), 800);
     let lens = [message_len, MAX_PAYLOAD + 16, settings.datagram_len(), ROOM];
     let [message, body, datagram, room] = lens.map(|len| vec![0; len].leak());
@@ -182,7 +172,7 @@ impl Net {
     }
 
     pub fn with(configs: [Config<'static>; 2], settings: [Settings; 2], seed: u64) -> Self {
-        let mut random = Generator(Seeded::new(seed));
+        let mut random = Seeded::new(seed);
         Self {
             client: new_client(settings[0], &configs[0], &mut random),
             server: new_server(settings[1], &mut random),
