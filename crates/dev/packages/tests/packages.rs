@@ -6,20 +6,18 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use pqair_testkit::{nimble_peripheral, output_of, python, tools_folder, trouble_peripheral};
+use pqair_testkit::{
+    in_checkout, nimble_peripheral, output_of, python, tools_folder, trouble_peripheral,
+};
 use tempfile::TempDir;
 
-fn checkout(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../..").join(path).canonicalize().expect(path)
-}
-
 fn binding(path: &str) -> String {
-    fs::read_to_string(checkout("bindings").join(path)).unwrap()
+    fs::read_to_string(in_checkout("bindings").join(path)).unwrap()
 }
 
 fn maven_file(name: &str, extension: &str) -> PathBuf {
     let version = env!("CARGO_PKG_VERSION");
-    checkout(&format!(
+    in_checkout(&format!(
         "target/packages-for-tests/maven/pqair/{name}/{version}/{name}-{version}.{extension}"
     ))
 }
@@ -32,7 +30,7 @@ impl Elsewhere {
         let place = Self(TempDir::new().unwrap());
         let mut pip = place.command(python());
         pip.args("-m pip install --quiet --no-index --no-deps --target . --find-links".split(' '));
-        output_of(pip.arg(checkout("target/packages-for-tests/python")).arg("pqair"));
+        output_of(pip.arg(in_checkout("target/packages-for-tests/python")).arg("pqair"));
         place.copy(&["bindings/tests/rig.py", "examples/trouble-peripheral/virtual_radio.py"], "");
         place
     }
@@ -43,7 +41,7 @@ impl Elsewhere {
 
     /// Copies files, and the contents of directories.
     fn copy(&self, sources: &[&str], to: &str) {
-        let sources = sources.iter().map(|it| checkout(it));
+        let sources = sources.iter().map(|it| in_checkout(it));
         let sources = sources.map(|it| if it.is_dir() { it.join(".") } else { it });
         output_of(Command::new("cp").arg("-R").args(sources).arg(self.path(to)));
     }
@@ -72,8 +70,8 @@ fn installed_packages_for_python_and_c_pass_their_tests() {
     let headers =
         "target/packages-for-tests/ios/PqairCentral.xcframework/ios-arm64/Headers/PqairCentral";
     let mut cc = place.command(Command::new("cc"));
-    cc.args(["-Wall", "-Wextra", "-Werror", "-o", "central", "-I"]).arg(checkout(headers));
-    cc.arg(checkout("bindings/native/tests/central.c")).arg(library.join("libpqair_native.so"));
+    cc.args(["-Wall", "-Wextra", "-Werror", "-o", "central", "-I"]).arg(in_checkout(headers));
+    cc.arg(in_checkout("bindings/native/tests/central.c")).arg(library.join("libpqair_native.so"));
     output_of(&mut cc);
 
     let mut pytest = place.command(python());
@@ -96,7 +94,7 @@ fn installed_packages_for_kotlin_pass_their_tests() {
     let mut maven = place.command(Command::new("mvn"));
     maven.arg(format!("-Dmaven.repo.local={}", cache.display())).args(["--batch-mode", "--quiet"]);
     maven.args(["kotlin:compile", "dependency:copy", "dependency:build-classpath"]);
-    output_of(maven.env("PQAIR_PACKAGES", checkout("target/packages-for-tests")));
+    output_of(maven.env("PQAIR_PACKAGES", in_checkout("target/packages-for-tests")));
     let listed = fs::read_to_string(place.path("classpath.txt")).unwrap();
     let entries = listed.split(':').enumerate().map(|(index, path)| match path.ends_with(".aar") {
         true => place.unzip(Path::new(path), &format!("aar-{index}")).join("classes.jar"),

@@ -23,7 +23,7 @@ pub fn assert_mentions(text: impl ToString, parts: &[&str]) {
 /// writes the file first.
 #[track_caller]
 pub fn assert_generated(path: &str, text: &str) {
-    let file = crate::workspace_root().join(path);
+    let file = crate::in_checkout(path);
     if env::var_os("PQAIR_WRITE_DOCS").is_some() {
         fs::write(&file, text).unwrap();
     }

@@ -12,6 +12,8 @@ mod seeded;
 mod tools;
 mod vectors;
 
+use std::path::{Path, PathBuf};
+
 pub use checks::{assert_generated, assert_mentions, number};
 pub use flash::Flash;
 pub use ml_dsa::with_extreme_t0;
@@ -19,9 +21,10 @@ pub use peripherals::{nimble_peripheral, trouble_peripheral};
 #[cfg(unix)]
 pub use postgres::Postgres;
 pub use seeded::Seeded;
-pub use tools::{Running, free_port, output_of, python, tool, tools_folder, wait_for};
+pub use tools::{Running, free_port, output_of, python, tool, tool_in, tools_folder, wait_for};
 pub use vectors::{cases_of, hex_field, unhex, vectors};
 
-fn workspace_root() -> std::path::PathBuf {
-    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../..")
+/// A path from the root of the checkout.
+pub fn in_checkout(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(3).unwrap().join(path)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::{output_of, tools_folder, workspace_root};
+use crate::{in_checkout, output_of, tools_folder};
 
 /// Builds the example on `ports/trouble`. It is no part of the default build, since its host stack
 /// takes long to compile.
@@ -17,7 +17,7 @@ pub fn trouble_peripheral() -> PathBuf {
             let message: serde_json::Value = serde_json::from_str(line).ok()?;
             message["executable"].as_str().map(PathBuf::from)
         };
-        let messages = output_of(cargo.current_dir(workspace_root()));
+        let messages = output_of(cargo.current_dir(in_checkout("")));
         messages.lines().find_map(executable).expect("cargo names what it has built")
     });
     BUILT.clone()
@@ -26,13 +26,13 @@ pub fn trouble_peripheral() -> PathBuf {
 /// Builds the example on `ports/nimble`, with the package of `cargo xtask c host`.
 pub fn nimble_peripheral() -> PathBuf {
     static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
-        let (root, build) = (workspace_root(), workspace_root().join("target/nimble"));
+        let build = in_checkout("target/nimble");
         // The tests of several programs share the directory.
         let turn = fs::create_dir_all(&build).and_then(|()| File::create(build.join("lock")));
         let _turn = turn.and_then(|file| file.lock().map(|()| file)).expect("target is writable");
         let mut configure = Command::new("cmake");
-        configure.arg("-S").arg(root.join("examples/c/nimble")).arg("-B").arg(&build);
-        configure.arg(format!("-DCMAKE_PREFIX_PATH={}", root.join("target/c").display()));
+        configure.arg("-S").arg(in_checkout("examples/c/nimble")).arg("-B").arg(&build);
+        configure.arg(format!("-DCMAKE_PREFIX_PATH={}", in_checkout("target/c").display()));
         output_of(
             configure.arg(format!("-DNIMBLE={}", tools_folder().join("ports/nimble").display())),
         );

@@ -1,14 +1,13 @@
 use std::hash::{BuildHasher, RandomState};
 use std::net::{TcpListener, UdpSocket};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
 /// Where `cargo xtask interop` installs.
 pub fn tools_folder() -> PathBuf {
-    env::var_os("PQAIR_TOOLS")
-        .map_or_else(|| crate::workspace_root().join("target/tools"), PathBuf::from)
+    env::var_os("PQAIR_TOOLS").map_or_else(|| crate::in_checkout("target/tools"), PathBuf::from)
 }
 
 /// An outside program that `cargo xtask interop` installed, or else the system's.
@@ -20,6 +19,13 @@ pub fn tool(name: &str) -> Command {
             .map(|bin| root.join(bin).join(name))
             .find(|path| path.exists());
     Command::new(installed.unwrap_or_else(|| name.into()))
+}
+
+/// The same in `directory`, with a line of arguments, none of which holds a space.
+pub fn tool_in(directory: impl AsRef<Path>, name: &str, line: &str) -> Command {
+    let mut command = tool(name);
+    command.current_dir(directory).args(line.split_whitespace());
+    command
 }
 
 /// Python, with the packages of `xtask/requirements.txt`.

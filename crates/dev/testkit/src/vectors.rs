@@ -9,7 +9,7 @@ use serde_json::Value;
 /// If the file is missing or malformed.
 pub fn vectors(file: &str) -> Value {
     let path = env::var_os("PQAIR_VECTORS")
-        .map_or_else(|| crate::workspace_root().join("../shared/vectors"), PathBuf::from)
+        .map_or_else(|| crate::in_checkout("../shared/vectors"), PathBuf::from)
         .join(file);
     let text = fs::read_to_string(&path)
         .unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()));

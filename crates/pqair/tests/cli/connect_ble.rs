@@ -4,22 +4,18 @@
 
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::net::TcpListener;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{ChildStdout, Command, Stdio};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use pqair_bluetooth::Backoff;
 use pqair_storage::{Kind, MemoryStorage, Record, Slot};
-use pqair_testkit::{Running, nimble_peripheral, python, trouble_peripheral};
+use pqair_testkit::{Running, in_checkout, nimble_peripheral, python, trouble_peripheral};
 
 use crate::support::{Workdir, assert_mentions};
 
 const ADDRESS: &str = "C0:50:51:41:49:52";
-
-fn in_project(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
-}
 
 /// The example on each stack.
 const STACKS: [fn() -> PathBuf; 2] = [trouble_peripheral, nimble_peripheral];
@@ -74,7 +70,7 @@ impl Bench {
 
     /// The peripheral keeps its records in `flash`.
     fn on(program: PathBuf, dir: Workdir, method: &str) -> Self {
-        let script = in_project("examples/trouble-peripheral/virtual_radio.py");
+        let script = in_checkout("examples/trouble-peripheral/virtual_radio.py");
         let mut radio = Process::start(python().arg(script).args(["0", "0"]).arg(dir.path("tty")));
         let places = radio.lines.next().unwrap().unwrap();
         let places: Vec<_> = places.split(' ').collect();
@@ -142,7 +138,7 @@ impl Bench {
     }
 
     fn python_central(&self, method: &str, kems: &str, mtu: &str, receipts: &str) -> Process {
-        let script = in_project("crates/pqair/tests/python/ble_pair_central.py");
+        let script = in_checkout("crates/pqair/tests/python/ble_pair_central.py");
         Process::start(python().arg(script).args([&self.controller, method, kems, mtu, receipts]))
     }
 }

@@ -3,29 +3,24 @@
 mod shell;
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
-use pqair_testkit::assert_generated;
+use pqair_testkit::{assert_generated, in_checkout};
 
 use crate::support::Workdir;
-
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
 
 /// The Markdown files in these places, each by its path.
 fn markdown(places: &[&str]) -> Vec<(String, String)> {
     let (mut paths, mut unread) =
         (Vec::new(), Vec::from_iter(places.iter().map(|it| it.to_string())));
     while let Some(path) = unread.pop() {
-        let entries = fs::read_dir(root().join(&path)).into_iter().flatten();
+        let entries = fs::read_dir(in_checkout(&path)).into_iter().flatten();
         let names = entries.map(|it| it.unwrap().file_name().display().to_string());
         let sources = names.filter(|name| name != "target" && !name.starts_with('.'));
         unread.extend(sources.map(|name| format!("{path}/{name}")));
         paths.extend(path.ends_with(".md").then_some(path));
     }
     let paths = paths.into_iter();
-    paths.map(|path| (path.clone(), fs::read_to_string(root().join(path)).unwrap())).collect()
+    paths.map(|path| (path.clone(), fs::read_to_string(in_checkout(&path)).unwrap())).collect()
 }
 
 fn pages() -> Vec<(String, String)> {
@@ -82,7 +77,7 @@ fn every_scenario_and_profile_runs() {
 
 #[test]
 fn the_readmes_table_is_what_compare_prints() {
-    let readme = fs::read_to_string(root().join("README.md")).unwrap();
+    let readme = fs::read_to_string(in_checkout("README.md")).unwrap();
     let (printed, _) = Workdir::new().run("compare");
     let lines = printed.lines().skip_while(|line| !line.starts_with("protocol"));
     let rows = lines.take_while(|line| line.starts_with(char::is_alphabetic));
@@ -93,7 +88,7 @@ fn the_readmes_table_is_what_compare_prints() {
 
 #[test]
 fn every_link_leads_somewhere_and_the_index_lists_every_page() {
-    let index = fs::read_to_string(root().join("docs/README.md")).unwrap();
+    let index = fs::read_to_string(in_checkout("docs/README.md")).unwrap();
     for (path, page) in pages() {
         let listed = path.strip_prefix("docs/").filter(|it| *it != "README.md");
         assert!(
@@ -104,7 +99,7 @@ fn every_link_leads_somewhere_and_the_index_lists_every_page() {
         let links = prose.split("](").skip(1).filter_map(|rest| rest.split(')').next());
         for link in links.filter(|link| !link.starts_with("http")) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
-            let own = root().join(&path);
+            let own = in_checkout(&path);
             let target = if file.is_empty() { own } else { own.with_file_name(file) };
             assert!(target.exists(), "{path}: {link}");
             if !anchor.is_empty() {

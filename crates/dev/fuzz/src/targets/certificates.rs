@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::hint::black_box;
-use std::path::Path;
 
 use base64ct::{Base64, Encoding};
 use pqair_crypto::signature::SignatureId;
@@ -10,6 +9,7 @@ use pqair_endpoint::SeededRandom;
 use pqair_host::Peer;
 use pqair_pki::host::{self, AnyKey, Bundle, CrlBuf, KemAlgorithm, KemKey, PrivateKey, Template};
 use pqair_pki::{Certificate, Clock, Crl, Host, Policy, PublicKey, Purpose, UnixTime, certs_only};
+use pqair_testkit::in_checkout;
 
 use super::fleet::FLEET;
 use super::{HOST, NOW, accepted};
@@ -112,7 +112,7 @@ fn seeds() -> Vec<Vec<u8>> {
     seeds.push(key.to_der().to_vec());
     let list = FLEET[0].issue_crl(&[&[1], &[2, 3]], NOW..=UnixTime::NEVER, random).unwrap();
     seeds.extend([list.view().der().to_vec(), list.to_pem().into()]);
-    let kept = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../pqair/tests/data/first-release");
+    let kept = in_checkout("crates/pqair/tests/data/first-release");
     for name in [
         "falcon-512.key",
         "falcon-512.pem",

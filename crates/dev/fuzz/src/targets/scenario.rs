@@ -1,11 +1,11 @@
 //! Scenarios, measurements, earlier results, the values of flags, and traces of current.
 
 use std::fs;
-use std::path::Path;
 
 use pqair_lab::settings::Measurements;
 use pqair_lab::{Cases, Earlier, Row, Scenario};
 use pqair_studies::calibrate::{self, PowerTrace, TraceOptions};
+use pqair_testkit::in_checkout;
 
 use super::{accepted, file};
 use crate::Part;
@@ -29,7 +29,7 @@ fn run(input: &[u8]) {
 }
 
 fn seeds() -> Vec<Vec<u8>> {
-    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../examples/scenarios");
+    let examples = in_checkout("examples/scenarios");
     let files = fs::read_dir(examples).unwrap().map(|it| fs::read_to_string(it?.path()));
     let written = [
         calibrate::TEMPLATE,

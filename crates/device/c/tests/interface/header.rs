@@ -3,11 +3,10 @@
 use std::{env, fs};
 
 use pqair_c::{STATE_SIZES, constants, error, expanded, fast};
-
-use crate::root;
+use pqair_testkit::in_checkout;
 
 fn generated() -> String {
-    let home = root().join("crates/device/c");
+    let home = in_checkout("crates/device/c");
     let mut config = cbindgen::Config::from_file(home.join("cbindgen.toml")).unwrap();
     let mut before = include_str!("preamble.h").replace("@VERSION@", env!("CARGO_PKG_VERSION"));
     for (name, value, doc) in
@@ -36,7 +35,7 @@ fn generated() -> String {
 
 #[test]
 fn the_header_is_current() {
-    let (path, header) = (root().join("crates/device/c/include/pqair.h"), generated());
+    let (path, header) = (in_checkout("crates/device/c/include/pqair.h"), generated());
     if env::var_os("PQAIR_WRITE_HEADER").is_some() {
         fs::write(&path, &header).unwrap();
     }

@@ -3,9 +3,9 @@
 use std::fs;
 use std::process::Command;
 
-use pqair_testkit::output_of;
+use pqair_testkit::{in_checkout, output_of};
 
-use crate::{cmake, directory, package, root};
+use crate::{cmake, directory, package};
 
 #[test]
 #[ignore = "run by cargo xtask interop"]
@@ -19,7 +19,7 @@ fn the_package_runs_its_example_outside_the_checkout() {
         build/lock"#;
     let mut shell = Command::new("sh");
     let printed =
-        output_of(shell.args(["-c", SCRIPT]).arg(package()).arg(root().join("examples/c")));
+        output_of(shell.args(["-c", SCRIPT]).arg(package()).arg(in_checkout("examples/c")));
     let lines = ["new", "renewed", "renewed"].map(|it| format!("{it} bond 0 says unlock\n"));
     assert_eq!(printed, lines.concat());
 }
@@ -34,7 +34,7 @@ fn each_example_of_a_package_or_a_port_has_at_most_60_lines_of_its_own() {
         "c/freertos/mqtt.c",
         "trouble-peripheral/src/main.rs",
     ] {
-        let text = fs::read_to_string(root().join("examples").join(example)).unwrap();
+        let text = fs::read_to_string(in_checkout("examples").join(example)).unwrap();
         assert!(text.lines().count() <= 60, "{example}");
     }
 }
@@ -68,7 +68,7 @@ fn a_peripheral_pairs_stores_its_bond_and_reconnects() {
     assert!(printed.contains("bond is unknown"), "{printed}");
 
     for name in ["central.bond", "peripheral.bond"] {
-        let stored = root().join("crates/pqair/tests/data/first-release").join(name);
+        let stored = in_checkout("crates/pqair/tests/data/first-release").join(name);
         fs::copy(stored, directory.join(name)).unwrap();
     }
     assert!(output_of(&mut run).contains("peripheral: reconnected"));

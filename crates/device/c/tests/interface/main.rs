@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use pqair_testkit::output_of;
+use pqair_testkit::{in_checkout, output_of};
 
 /// Each library for a device, with the command that compiles for it.
 const DEVICE_LIBRARIES: [(&str, &str); 6] = [
@@ -28,12 +28,8 @@ const DEVICE_LIBRARIES: [(&str, &str); 6] = [
     ("rv32imc", "riscv64-unknown-elf-gcc -march=rv32imc -mabi=ilp32 --specs=picolibc.specs"),
 ];
 
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(3).unwrap().into()
-}
-
 fn package() -> PathBuf {
-    root().join("target/c")
+    in_checkout("target/c")
 }
 
 /// An empty directory for one test.
@@ -67,7 +63,7 @@ fn pqair(directory: &Path, line: &str) -> Command {
 fn cmake(project: &str, build: &Path, program: &str, settings: &[String]) -> PathBuf {
     let package = format!("-DCMAKE_PREFIX_PATH={}", package().display());
     let mut configure = Command::new("cmake");
-    configure.arg("-S").arg(root().join(project)).arg("-B").arg(build);
+    configure.arg("-S").arg(in_checkout(project)).arg("-B").arg(build);
     output_of(configure.arg(package).args(settings));
     output_of(Command::new("cmake").arg("--build").arg(build).args(["--target", program]));
     build.join(program)

@@ -12,13 +12,13 @@ use pqair_crypto::signature::{SignatureId, Signer};
 use pqair_edhoc::coap::Settings;
 use pqair_edhoc::{client, edhoc, server};
 use pqair_pki::host::{AnyKey, Bundle, PrivateKey, SystemRandom};
-use pqair_testkit::{Seeded, output_of, unhex};
+use pqair_testkit::{Seeded, in_checkout, output_of, unhex};
 
-use crate::{directory, package, pqair, root};
+use crate::{directory, package, pqair};
 
 pub fn program(name: &str, directory: &Path) -> Command {
     let (source, program) =
-        (root().join(format!("crates/device/c/tests/programs/{name}.c")), directory.join(name));
+        (in_checkout(&format!("crates/device/c/tests/programs/{name}.c")), directory.join(name));
     let mut cc = Command::new("cc");
     cc.args(["-Wall", "-Wextra", "-Werror", "-I"]).arg(package().join("include")).arg(source);
     cc.arg(package().join("lib/host/libpqair.a")).args(["-lpthread", "-ldl", "-lm", "-o"]);

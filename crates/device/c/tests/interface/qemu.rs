@@ -5,10 +5,10 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use pqair_testkit::{Running, output_of};
+use pqair_testkit::{Running, in_checkout, output_of};
 
 use crate::freertos::COUNTED_TIME;
-use crate::{cmake, directory, package, pqair, root};
+use crate::{cmake, directory, package, pqair};
 
 /// Runs a program on the board that has the core of a library, and returns what it printed.
 fn run_on_board(variant: &str, program: &Path) -> String {
@@ -141,9 +141,9 @@ fn the_sensor_in_rust_costs_what_the_lab_says() {
         let line = "build --locked --package qemu-sensor --features board --profile device \
                     --target thumbv7em-none-eabihf --target-dir target";
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.current_dir(root()).env("KEYS", keys).env("GATEWAY_PORT", port);
+        cargo.current_dir(in_checkout("")).env("KEYS", keys).env("GATEWAY_PORT", port);
         output_of(cargo.args(line.split_whitespace()));
-        root().join("target/thumbv7em-none-eabihf/device/qemu-sensor")
+        in_checkout("target/thumbv7em-none-eabihf/device/qemu-sensor")
     });
     assert_as_priced(&program, &printed);
 }

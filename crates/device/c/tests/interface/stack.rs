@@ -11,10 +11,10 @@ use pqair_crypto::signature::SignatureId;
 use pqair_mcu::{Bytes, Cycles, Entry, Handling, Image, Machine, Timing, Traps};
 use pqair_pki::UnixTime;
 use pqair_pki::host::{AnyKey, Bundle, Identity, PrivateKey, SystemRandom};
-use pqair_testkit::output_of;
+use pqair_testkit::{in_checkout, output_of};
 
 use crate::mqtt::{gateway, mosquitto};
-use crate::{DEVICE_LIBRARIES, directory, package, pqair, root};
+use crate::{DEVICE_LIBRARIES, directory, package, pqair};
 
 /// What the header adds to the deepest case here, for paths that no case takes: at least, at most.
 const MARGIN: [u64; 2] = [256, 1024];
@@ -54,9 +54,9 @@ impl Device {
         let mut gcc = Command::new(words.next().unwrap());
         gcc.args(words).args(["-Os", "-Wall", "-Wextra", "-Werror", "-nostartfiles", "-I"]);
         gcc.arg(package().join("include"))
-            .arg(root().join("crates/device/c/tests/programs/stack.c"));
+            .arg(in_checkout("crates/device/c/tests/programs/stack.c"));
         gcc.arg(package().join("lib").join(variant).join("libpqair.a"));
-        gcc.arg("-T").arg(root().join("crates/device/c/tests/programs/stack.ld"));
+        gcc.arg("-T").arg(in_checkout("crates/device/c/tests/programs/stack.ld"));
         output_of(gcc.args(["-Wl,--gc-sections", "-o"]).arg(&program));
         let image = Image::parse(&fs::read(program).unwrap()).unwrap();
         let machine = Machine::new(&image, Timing::for_image(&image));

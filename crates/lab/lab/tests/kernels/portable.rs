@@ -8,16 +8,14 @@ use pqair_crypto::FixedBytes;
 use pqair_crypto::ecdh::P192;
 use pqair_crypto::kem::DiffieHellman;
 use pqair_mcu::{Core, Image, Machine, Timing};
-use pqair_testkit::{Seeded, output_of};
+use pqair_testkit::{Seeded, in_checkout, output_of};
 
 const TARGET: &str = "riscv32imc-unknown-none-elf";
 
 fn image() -> Image {
-    let lab = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (root, package) =
-        (lab.join("../../.."), Path::new(env!("CARGO_TARGET_TMPDIR")).join("portable"));
-    let (program, crypto) =
-        (lab.join("tests/kernels/portable/program.rs"), root.join("crates/device/crypto"));
+    let package = Path::new(env!("CARGO_TARGET_TMPDIR")).join("portable");
+    let program = in_checkout("crates/lab/lab/tests/kernels/portable/program.rs");
+    let crypto = in_checkout("crates/device/crypto");
     let manifest = format!(
         r#"package = {{ name = "portable", edition = "2024" }}
         workspace = {{}}
@@ -27,7 +25,7 @@ fn image() -> Image {
     );
     fs::create_dir_all(&package).unwrap();
     fs::write(package.join("Cargo.toml"), manifest).unwrap();
-    fs::copy(root.join("Cargo.lock"), package.join("Cargo.lock")).unwrap();
+    fs::copy(in_checkout("Cargo.lock"), package.join("Cargo.lock")).unwrap();
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(&package).args(["rustc", "--release", "--target-dir=.", "--target", TARGET]);
     output_of(cargo.args(["--", "-Clink-arg=--entry=exchange"]));

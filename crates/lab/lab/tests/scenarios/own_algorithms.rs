@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pqair_testkit::{output_of, tool};
+use pqair_testkit::{in_checkout, output_of, tool};
 
 use crate::support::{Workdir, assert_mentions, number};
 
@@ -30,7 +30,7 @@ fn build(dir: &Workdir, options: &str) {
         -nostartfiles --specs=nano.specs --specs=nosys.specs -Wl,--emit-relocs,--unique";
 
     let here = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let example = here.join("../../../examples/own-algorithm");
+    let example = in_checkout("examples/own-algorithm");
     let mut gcc = tool("arm-none-eabi-gcc");
     gcc.args(FLAGS.split(' ')).args(options.split_whitespace());
     gcc.arg("-T")

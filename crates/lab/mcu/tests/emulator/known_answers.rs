@@ -1,18 +1,18 @@
 //! HAETAE, HAWK and SIKE, as `cargo xtask algorithms` builds them, against their authors' answers.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use aes::Aes256;
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
 use pqair_mcu::{Bytes, Cycles, Entry, Handling, Image, Machine, Timing, Traps};
-use pqair_testkit::{cases_of, hex_field, unhex, vectors};
+use pqair_testkit::{cases_of, hex_field, in_checkout, unhex, vectors};
 
 /// Room for any key or signed message of theirs.
 const BUFFER_LEN: usize = 4096;
 
 fn built(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../target/algorithms").join(name)
+    in_checkout("target/algorithms").join(name)
 }
 
 /// The generator behind NIST's answers: CTR_DRBG on AES-256 (SP 800-90A, 10.2.1).

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use pqair_testkit::assert_generated;
+use pqair_testkit::{assert_generated, in_checkout};
 
 use crate::support::rows;
 
@@ -86,7 +86,7 @@ fn section(sources: &str, (heading, name): (&str, &str)) -> String {
 
 #[test]
 fn the_reference_has_every_field() {
-    let crates = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let crates = in_checkout("crates/lab");
     let all =
         ["lab", "studies", "report"].map(|it| sources(&crates.join(it).join("src"))).join("\n");
     let page = SECTIONS.iter().fold(HEAD.to_owned(), |page, &it| page + &section(&all, it));

@@ -1,5 +1,6 @@
 use pqair_lab::Error;
 use pqair_studies::{Advice, AdviceOptions, Goal};
+use pqair_testkit::in_checkout;
 use serde_json::{Value, json};
 
 use crate::support::{Workdir, assert_mentions, number, take_flag};
@@ -172,8 +173,7 @@ fn a_baseline_of_the_scenarios_own_stands_for_today() {
 
 #[test]
 fn each_example_has_an_answer_that_compare_confirms() {
-    let examples =
-        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../../examples/scenarios"));
+    let examples = std::fs::read_dir(in_checkout("examples/scenarios"));
     let examples: Vec<_> = examples.unwrap().map(|entry| entry.unwrap().path()).collect();
     assert_eq!(examples.len(), 5);
     for path in examples {

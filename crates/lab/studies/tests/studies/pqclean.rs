@@ -1,14 +1,13 @@
 //! Other people's code, which `cargo xtask algorithms` builds, inside pqair's handshakes.
 
-use std::path::Path;
-
+use pqair_testkit::in_checkout;
 use serde_json::Value;
 
 use crate::support::{Workdir, assert_mentions, number};
 
 /// A directory with the ELF files and their definitions.
 fn dir() -> Workdir {
-    let built = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../target/algorithms");
+    let built = in_checkout("target/algorithms");
     let dir = Workdir::new();
     for file in std::fs::read_dir(built).expect("`cargo xtask algorithms` builds them").flatten() {
         if file.path().is_file() {

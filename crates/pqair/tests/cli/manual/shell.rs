@@ -7,9 +7,9 @@ use std::process::Command;
 use std::time::Instant;
 use std::{env, fs};
 
-use pqair_testkit::{output_of, python, tool, trouble_peripheral};
+use pqair_testkit::{in_checkout, output_of, python, tool, trouble_peripheral};
 
-use super::{fenced, pages, root};
+use super::{fenced, pages};
 use crate::support::Workdir;
 
 /// What a reader has already, and what `cargo xtask interop` has done or is doing.
@@ -136,7 +136,7 @@ fn every_command_succeeds() {
     let mut lines = 0;
     for (name, page) in pages() {
         let earlier = SEQUELS.iter().filter(|(sequel, _)| *sequel == name);
-        let earlier = earlier.map(|(_, it)| fs::read_to_string(root().join(it)).unwrap());
+        let earlier = earlier.map(|(_, it)| fs::read_to_string(in_checkout(it)).unwrap());
         let script: String = earlier.chain([page]).map(|page| script_of(&name, &page)).collect();
         if script.is_empty() {
             continue;
@@ -148,7 +148,7 @@ fn every_command_succeeds() {
         bash.envs(dir.command("").get_envs().map(|(name, value)| (name, value.unwrap())));
         bash.env("no_proxy", "127.0.0.1").env("PERIPHERAL", trouble_peripheral());
         let started = Instant::now();
-        output_of(bash.env("PATH", &path).env("CHECKOUT", root()).env("PAGE", &name));
+        output_of(bash.env("PATH", &path).env("CHECKOUT", in_checkout("")).env("PAGE", &name));
         println!("{name} took {:.1?}", started.elapsed());
     }
     assert!(lines > 50, "{lines}");
