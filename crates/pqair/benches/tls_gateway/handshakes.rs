@@ -7,7 +7,7 @@ use std::{fs, thread};
 
 use pqair_host::tls::{Remote, Stream};
 use pqair_mock::PATIENCE;
-use pqair_testkit::{output_of, tool};
+use pqair_testkit::{output_of, tool, tool_in};
 
 use crate::{Server, identity};
 
@@ -44,9 +44,7 @@ fn s_time(home: &Path, port: u16) -> usize {
          -cert client.pem -key client.key",
         ROUND.as_secs()
     );
-    let mut command = tool("openssl");
-    command.args(line.split_whitespace()).current_dir(home).env("OPENSSL_CONF", "openssl.cnf");
-    let printed = output_of(&mut command);
+    let printed = output_of(tool_in(home, "openssl", &line).env("OPENSSL_CONF", "openssl.cnf"));
     let total = printed.lines().find_map(|line| line.split_once(" connections in "));
     total.expect("s_time gives a total").0.parse().unwrap()
 }

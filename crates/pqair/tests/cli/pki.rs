@@ -6,7 +6,7 @@ mod token;
 
 use std::fs;
 
-use pqair_testkit::{output_of, tool};
+use pqair_testkit::output_of;
 use serde_json::json;
 
 use crate::support::{Workdir, assert_mentions};
@@ -23,7 +23,7 @@ fn text(dir: &Workdir, name: &str) -> String {
 }
 
 fn openssl(dir: &Workdir, line: &str) -> String {
-    output_of(tool("openssl").current_dir(dir.path(".")).args(line.split_whitespace()))
+    output_of(&mut dir.tool("openssl", line))
 }
 
 #[test]

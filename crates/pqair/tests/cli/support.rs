@@ -32,6 +32,11 @@ impl Workdir {
         command
     }
 
+    /// The same for an outside program.
+    pub fn tool(&self, name: &str, line: &str) -> Command {
+        pqair_testkit::tool_in(&self.0, name, line)
+    }
+
     /// What a successful run prints, and what it notes.
     pub fn run(&self, line: &str) -> (String, String) {
         ended_with(0, line, self.command(line).output().unwrap())

@@ -3,7 +3,7 @@
 use pqair_crypto::signature::SignatureId::*;
 use pqair_pki::host::{self, CertificateBuf, Identity, TrustStore};
 use pqair_pki::{Certificate, ChainCheck, Clock, Error, Host, Policy, UnixTime};
-use pqair_testkit::tool;
+use pqair_testkit::tool_in;
 
 use crate::openssl::{CA, OpenSsl};
 use crate::support::*;
@@ -21,8 +21,7 @@ impl OpenSsl {
     /// What `openssl verify` prints, and its complaints.
     fn verify(&self, arguments: &str) -> [String; 2] {
         let line = format!("verify -no-CApath -no-CAstore -CAfile root.pem {arguments}");
-        let run = tool("openssl").current_dir(&self.0).args(line.split_whitespace()).output();
-        let run = run.unwrap();
+        let run = tool_in(&self.0, "openssl", &line).output().unwrap();
         [run.stdout, run.stderr].map(|it| String::from_utf8_lossy(&it).into())
     }
 

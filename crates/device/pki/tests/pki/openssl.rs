@@ -5,7 +5,7 @@ use std::fs;
 use pqair_crypto::signature::SignatureId::{self, *};
 use pqair_pki::host::{Bundle, CertificateBuf, HostError, KemAlgorithm, KemKey, Template};
 use pqair_pki::{Clock, Error, Host, Purpose, UnixTime};
-use pqair_testkit::{output_of, tool};
+use pqair_testkit::{output_of, tool_in};
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -39,7 +39,7 @@ impl OpenSsl {
     }
 
     pub fn run(&self, arguments: &str) -> String {
-        output_of(tool("openssl").current_dir(&self.0).args(arguments.split_whitespace()))
+        output_of(&mut tool_in(&self.0, "openssl", arguments))
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {

@@ -10,7 +10,7 @@ use pqair_crypto::kem::KemId::{self, *};
 use pqair_crypto::signature::SignatureId::{self, *};
 use pqair_pki::UnixTime;
 use pqair_pki::host::{Bundle, Identity};
-use pqair_testkit::{output_of, tool};
+use pqair_testkit::{output_of, tool, tool_in};
 use pqair_time::{Instant, Io, drive, drive_until};
 use pqair_tls::{
     Client, ClientConfig, Connection, Error, Event, MAX_RECORD_LEN, Negotiated, Role, Server,
@@ -41,12 +41,6 @@ fn files_of(pki: &Pki) -> TempDir {
         fs::write(path.with_extension("key"), identity.key().to_pem()).unwrap();
     }
     directory
-}
-
-fn openssl(directory: &TempDir, arguments: &str) -> Command {
-    let mut command = tool("openssl");
-    command.current_dir(directory.path()).args(arguments.split(' '));
-    command
 }
 
 /// A socket whose peer must answer. TLS needs no clock.
@@ -171,7 +165,7 @@ fn s_client_reaches_our_server_on_each_group() {
             expect(Event::PeerClosed, &mut server, tcp).unwrap();
             server.negotiated().unwrap()
         });
-        let printed = output_of(&mut openssl(&files, &arguments));
+        let printed = output_of(&mut tool_in(&files, "openssl", &arguments));
         assert!(printed.contains("hello from pqair") && printed.contains("Verification: OK"));
         let negotiated = serving.join().unwrap();
         assert_eq!(negotiated.group, group);
@@ -211,7 +205,7 @@ fn each_form_of_an_ml_dsa_key_signs_a_handshake() {
     let (files, server) = (files_of(&pki), Reverser::start(&pki, "-groups MLKEM512"));
     for form in ["seed-only", "priv-only", "seed-priv"] {
         let arguments = format!("pkey -in client.key -provparam ml-dsa.output_formats={form}");
-        let pem = output_of(&mut openssl(&files, &arguments));
+        let pem = output_of(&mut tool_in(&files, "openssl", &arguments));
         let key = Bundle::parse(pem.as_bytes()).unwrap().private_key().unwrap();
         let identity = Identity::new(pki.client.chain(), key).unwrap();
         let client = pki.client(&[MlKem512]).with_credentials(credentials(&identity));

@@ -9,7 +9,7 @@ use pqair_host::pki::RequestFault;
 use pqair_pki::host::{KemAlgorithm, KemKey, SystemRandom};
 use pqair_pki::request::{self, Proof, Subject};
 use pqair_pki::{Certificate, Error, Purpose, UnixTime};
-use pqair_testkit::{assert_mentions, output_of, tool};
+use pqair_testkit::{assert_mentions, output_of, tool_in};
 
 use crate::world::{World, key, leaf, request};
 
@@ -99,7 +99,7 @@ fn a_request_that_does_not_fit_its_buffer_is_an_error() {
 fn openssl_verifies_a_devices_request_reads_the_answer_and_gets_no_ca() {
     let world = World::new();
     let (path, held) = (world.folder.path(), world.factory_certificate("meter"));
-    let openssl = |line: &str| output_of(tool("openssl").current_dir(path).args(line.split(' ')));
+    let openssl = |line: &str| output_of(&mut tool_in(path, "openssl", line));
     for id in [EcdsaP256, Ed25519, MlDsa44] {
         let request = request("meter", &key(id));
         let answer = world.ask(&world.connect(held.der()).unwrap(), Enrol, &request).unwrap();

@@ -2,7 +2,7 @@
 
 use pqair_testkit::{Postgres, Seeded, output_of, wait_for};
 
-use super::mosquitto::{Mosquitto, command};
+use super::mosquitto::Mosquitto;
 use super::support::{DEVICE, Gateway, PATIENCE, Process, SERVER, workdir};
 use crate::coap::peers::aiocoap;
 use crate::support::{Workdir, assert_mentions};
@@ -29,7 +29,7 @@ impl<'a> BackEnd<'a> {
     fn publish(&self, topic: &str, flags: &str) {
         let line =
             format!("-h 127.0.0.1 -p {} -V 5 -q 1 -t devices/{topic} {flags}", self.broker.plain);
-        output_of(&mut command(self.dir, "mosquitto_pub", &line));
+        output_of(&mut self.dir.tool("mosquitto_pub", &line));
     }
 
     fn command(&self, payload: &str, flags: &str) {

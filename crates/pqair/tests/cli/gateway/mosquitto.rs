@@ -4,7 +4,7 @@ use std::fs;
 use std::net::TcpListener;
 use std::process::Command;
 
-use pqair_testkit::{output_of, tool};
+use pqair_testkit::output_of;
 
 use super::support::{DEVICE, Gateway, Process, SERVER, issue, workdir};
 use crate::support::{Workdir, assert_mentions};
@@ -17,12 +17,6 @@ fn with_groups(dir: &Workdir, command: &mut Command, groups: &str) {
     let head = "openssl_conf = init\n[init]\nssl_conf = ssl\n[ssl]\nsystem_default = tls\n[tls]";
     fs::write(dir.path("openssl.cnf"), format!("{head}\nGroups = {groups}\n")).unwrap();
     command.env("OPENSSL_CONF", dir.path("openssl.cnf"));
-}
-
-pub fn command(dir: &Workdir, name: &str, line: &str) -> Command {
-    let mut command = tool(name);
-    command.current_dir(dir.path("")).args(line.split_whitespace());
-    command
 }
 
 pub struct Mosquitto {
@@ -43,7 +37,7 @@ impl Mosquitto {
              listener {second} 127.0.0.1\n{settings}"
         );
         fs::write(dir.path("mosquitto.conf"), configuration).unwrap();
-        let mut broker = command(dir, "mosquitto", "-c mosquitto.conf");
+        let mut broker = dir.tool("mosquitto", "-c mosquitto.conf");
         groups.inspect(|groups| with_groups(dir, &mut broker, groups));
         drop(held);
         let mut process = Process::start(broker);
@@ -54,7 +48,7 @@ impl Mosquitto {
     /// A `mosquitto_sub` that has subscribed.
     pub fn subscriber(&mut self, dir: &Workdir, flags: &str) -> Process {
         let line = format!("-h 127.0.0.1 -v -W 300 {flags}");
-        let subscriber = Process::start(command(dir, "mosquitto_sub", &line));
+        let subscriber = Process::start(dir.tool("mosquitto_sub", &line));
         // A gateway subscribes too, for its devices' commands.
         while self.process.expect("Sending SUBACK to ").starts_with("pqair") {}
         subscriber
@@ -137,7 +131,7 @@ fn mosquittos_clients_are_confined_by_the_gateway() {
     let own = |name| format!("-p {port} --cafile k/ca.pem --cert k/{name}.pem --key k/{name}.key");
     let publish = |name, flags: &str| {
         let line = format!("-h 127.0.0.1 {} -i same {flags}", own(name));
-        let mut command = command(&dir, "mosquitto_pub", &line);
+        let mut command = dir.tool("mosquitto_pub", &line);
         with_groups(&dir, &mut command, "MLKEM512");
         output_of(&mut command);
     };
@@ -164,7 +158,7 @@ fn mosquittos_clients_are_confined_by_the_gateway() {
 #[ignore = "run by cargo xtask interop"]
 fn a_broker_with_tls_logins_and_access_rules_is_obeyed() {
     let dir = workdir("").with_file("acl", "topic read #\nuser gw\ntopic devices/+/allowed\n");
-    output_of(&mut command(&dir, "mosquitto_passwd", "-c -b passwords gw secret"));
+    output_of(&mut dir.tool("mosquitto_passwd", "-c -b passwords gw secret"));
     let settings = format!("{TLS}password_file passwords\nacl_file acl\n");
     let mut broker = Mosquitto::start(&dir, &settings, None);
     let upstream = "--broker-ca k/ca.pem --broker-cert k/client.pem --broker-key k/client.key";
@@ -212,7 +206,7 @@ fn mosquittos_clients_speak_version_3_1_and_set_each_field_of_version_5() {
         let session = format!("-i {} -c -q 2 --will-topic gone --will-payload bye", "d".repeat(23));
         let mut device = broker.subscriber(&dir, &format!("{own} {session} -t in -V {version}"));
         let line = format!("-h 127.0.0.1 {own} -q 2 -t in -m hello --will-topic x -V {version}");
-        output_of(&mut command(&dir, "mosquitto_pub", &line));
+        output_of(&mut dir.tool("mosquitto_pub", &line));
         assert_eq!([device.expect("in "), watcher.expect("devices/client/in ")], ["hello"; 2]);
         drop(device);
         assert_eq!(watcher.expect("devices/client/gone "), "bye");
@@ -238,7 +232,7 @@ fn a_mosquitto_bridge_in_each_version_gets_no_echo_of_its_own_messages() {
         let mut local = edge.watcher(&dir);
         let publish = |port, topic| {
             let line = format!("-h 127.0.0.1 -p {port} -q 1 -t {topic} -m hello");
-            output_of(&mut command(&dir, "mosquitto_pub", &line));
+            output_of(&mut dir.tool("mosquitto_pub", &line));
         };
         publish(edge.plain, "up");
         watcher.expect("devices/client/up hello");
@@ -257,9 +251,9 @@ fn mosquitto_rr_gets_one_answer_from_a_confined_device() {
     let own = format!("{} -V 5", through(&gateway));
     let mut device = broker.subscriber(&dir, &format!("{own} -t ask -F to=%R"));
     let line = format!("-h 127.0.0.1 -p {} -t devices/client/ask -e back/7 -m ? -v", broker.plain);
-    let mut back_end = Process::start(command(&dir, "mosquitto_rr", &line));
+    let mut back_end = Process::start(dir.tool("mosquitto_rr", &line));
     let line = format!("-h 127.0.0.1 {own} -q 1 -m 42 -t {}", device.expect("to="));
-    let answer = || command(&dir, "mosquitto_pub", &line).output().unwrap().stderr;
+    let answer = || dir.tool("mosquitto_pub", &line).output().unwrap().stderr;
     assert_eq!((answer(), back_end.expect("back/7 ")), (Vec::new(), "42".into()));
     assert_mentions(String::from_utf8(answer()).unwrap(), &["Not authorized"]);
 }

@@ -1,6 +1,6 @@
 //! The command line against OpenSSL's client and server.
 
-use pqair_testkit::tool;
+use pqair_testkit::tool_in;
 
 use super::support::{DEVICE, Gateway, Process, SERVER, workdir};
 use crate::support::{Workdir, assert_mentions};
@@ -19,8 +19,7 @@ fn keys(level: &str) -> Workdir {
 }
 
 fn openssl(dir: &Workdir, line: &str) -> Process {
-    let mut command = tool("openssl");
-    command.current_dir(dir.path("k")).args(line.split_whitespace());
+    let mut command = tool_in(dir.path("k"), "openssl", line);
     command.args(["-tls1_3", "-verify_return_error", "-verifyCAfile", "ca.pem"]);
     Process::start(command)
 }

@@ -2,21 +2,15 @@
 
 use std::net::TcpListener;
 
-use pqair_testkit::{output_of, tool};
+use pqair_testkit::output_of;
 
 use super::support::{Broker, DEVICE, Gateway, Process, SERVER, as_device, revoke, workdir};
 use crate::support::{Workdir, assert_mentions};
 
-fn openssl(dir: &Workdir, line: &str) -> std::process::Command {
-    let mut command = tool("openssl");
-    command.current_dir(dir.path("")).args(line.split_whitespace());
-    command
-}
-
 /// Makes `NAME.pem` and `NAME.key`.
 fn certify(dir: &Workdir, name: &str, key: &str, rest: &str) {
     let files = format!("-keyout {name}.key -out {name}.pem");
-    output_of(&mut openssl(dir, &format!("req -x509 -noenc -newkey {key} {files} {rest}")));
+    output_of(&mut dir.tool("openssl", &format!("req -x509 -noenc -newkey {key} {files} {rest}")));
 }
 
 const LEAF: &str = "-addext basicConstraints=CA:FALSE";
@@ -53,7 +47,7 @@ fn a_server_with_a_public_cas_algorithms_and_alpn_is_reached() {
         );
         dir.run("pki verify leaf.pem --chain middle.pem --ca root.pem");
         dir.run("pki verify root.pem --ca root.pem");
-        output_of(&mut openssl(&dir, "x509 -in leaf.pem -badsig -out forged.pem"));
+        output_of(&mut dir.tool("openssl", "x509 -in leaf.pem -badsig -out forged.pem"));
         let forged = dir.failure("pki verify forged.pem --chain middle.pem --ca root.pem");
         assert_mentions(forged, &["signature is invalid"]);
 
@@ -61,7 +55,7 @@ fn a_server_with_a_public_cas_algorithms_and_alpn_is_reached() {
         let files = "-cert leaf.pem -key leaf.key -cert_chain middle.pem";
         let line =
             format!("s_server -accept {address} {files} -rev -alpn x-amzn-mqtt-ca {schemes}");
-        let mut server = Process::start(openssl(&dir, &line));
+        let mut server = Process::start(dir.tool("openssl", &line));
         server.expect("ACCEPT");
         let connect = format!("connect tls://{address} --ca root.pem --wait 60 --alpn");
         let (printed, _) = dir.run(&format!("{connect} h2 --alpn x-amzn-mqtt-ca"));
@@ -92,9 +86,9 @@ fn openssls_lists_revoke_here_and_ours_revoke_there() {
     let ca = "ca -config ca.cnf -cert k/ca.pem -keyfile k/ca.key";
     for (reason, extensions) in [("", ""), ("-crl_reason keyCompromise", "-crlexts v2")] {
         std::fs::write(dir.path("index"), "").unwrap();
-        output_of(&mut openssl(&dir, &format!("{ca} -revoke k/client.pem {reason}")));
-        output_of(&mut openssl(&dir, &format!("{ca} -gencrl {extensions} -out list.pem")));
-        output_of(&mut openssl(&dir, "crl -in list.pem -outform der -out list.der"));
+        output_of(&mut dir.tool("openssl", &format!("{ca} -revoke k/client.pem {reason}")));
+        output_of(&mut dir.tool("openssl", &format!("{ca} -gencrl {extensions} -out list.pem")));
+        output_of(&mut dir.tool("openssl", "crl -in list.pem -outform der -out list.der"));
         for list in ["list.pem", "list.der"] {
             let verify = |name| format!("pki verify k/{name}.pem --ca k/ca.pem --crl {list}");
             assert_mentions(dir.failure(&verify("client")), &["revoked"]);
@@ -103,8 +97,8 @@ fn openssls_lists_revoke_here_and_ours_revoke_there() {
     }
     revoke(&dir, "ca", &["client"], "ours.pem");
     let verify = "verify -no_check_time -crl_check -CRLfile ours.pem -CAfile k/ca.pem";
-    output_of(&mut openssl(&dir, &format!("{verify} k/server.pem")));
-    let refused = openssl(&dir, &format!("{verify} k/client.pem")).output().unwrap();
+    output_of(&mut dir.tool("openssl", &format!("{verify} k/server.pem")));
+    let refused = dir.tool("openssl", &format!("{verify} k/client.pem")).output().unwrap();
     assert_mentions(String::from_utf8_lossy(&refused.stderr), &["certificate revoked"]);
 }
 
