@@ -3,11 +3,10 @@
 //! Linux's `/proc`.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
-use std::net::{SocketAddr, TcpStream, UdpSocket};
+use std::net::{SocketAddr, UdpSocket};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -22,7 +21,7 @@ use pqair_host::{clock, files};
 use pqair_pki::host::{self, PrivateKey, SystemRandom, Template};
 use pqair_pki::{Purpose, UnixTime};
 use pqair_storage::{MemoryStorage, Slot};
-use pqair_testkit::{Running, free_port, output_of, tool, wait_for};
+use pqair_testkit::{Daemon, free_port, memory_kib, mosquitto, output_of};
 
 /// The gateways take turns, so that a machine that changes speed does not tilt the ratio.
 const ROUNDS: usize = 3;
@@ -35,7 +34,7 @@ type Device = Client<Vec<u8>, Vec<u8>>;
 type Flash = [u8; 2 * SLOT_LEN];
 
 struct Gateway {
-    process: Running,
+    server: Daemon,
     address: SocketAddr,
 }
 
@@ -45,17 +44,15 @@ impl Gateway {
             "gateway --coap 127.0.0.1:{port} --broker mqtt://127.0.0.1:{broker} --state {state} \
              --cert server.pem --key server.key --ca ca.pem --stop-after 3600"
         );
-        let (mut command, log) = (pqair(), home.join(format!("{port}.log")));
-        command.args(line.split_whitespace()).current_dir(home).stdout(File::create(&log).unwrap());
-        let process = Running(command.stderr(Stdio::null()).spawn().unwrap());
-        wait_for("the gateway", || (log.metadata().unwrap().len() > 0).then_some(()));
-        Self { process, address: ([127, 0, 0, 1], port).into() }
+        let log = home.join(format!("{port}.log"));
+        let mut server =
+            Daemon::start(pqair().args(line.split_whitespace()).current_dir(home), log);
+        server.await_line("listening on ");
+        Self { server, address: ([127, 0, 0, 1], port).into() }
     }
 
     fn peak_mib(&self) -> f64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.process.0.id())).unwrap();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-        peak.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
+        memory_kib(self.server.process.0.id(), "VmHWM") / 1024.0
     }
 }
 
@@ -167,17 +164,14 @@ fn report(devices: &mut [Device], gateway: &Gateway) -> Duration {
 fn main() {
     let count = env::args().find_map(|it| it.parse().ok()).unwrap_or(100_000_usize);
     let directory = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let (home, [broker, first, second]) = (directory.path(), [(); 3].map(|()| free_port()));
+    let (home, [first, second]) = (directory.path(), [(); 2].map(|()| free_port()));
     output_of(pqair().args(["pki", "init"]).arg(home));
     let read = |name| files::read(&home.join(name)).unwrap();
     let ca = read("ca.key").private_key().unwrap();
     let (ca, server) =
         (host::Identity::new(read("ca.pem").certificates().unwrap(), ca), read("server.pem"));
     let (ca, server) = (ca.unwrap(), server.certificates().unwrap()[0].der());
-    let mut mosquitto = tool("mosquitto");
-    let _broker =
-        Running(mosquitto.args(["-p", &broker.to_string()]).stderr(Stdio::null()).spawn().unwrap());
-    wait_for("Mosquitto", || TcpStream::connect(("127.0.0.1", broker)).ok());
+    let (_broker, broker) = mosquitto(home);
     let gateways = [(first, "state.sqlite"), (second, "memory")]
         .map(|(port, state)| Gateway::start(home, port, broker, state));
 

@@ -3,6 +3,7 @@
 //! Whatever is missing panics, so that no test passes without its peer or its data.
 
 mod checks;
+mod daemon;
 mod flash;
 mod ml_dsa;
 mod peripherals;
@@ -15,13 +16,16 @@ mod vectors;
 use std::path::{Path, PathBuf};
 
 pub use checks::{assert_generated, assert_mentions, number};
+pub use daemon::{Daemon, mosquitto};
 pub use flash::Flash;
 pub use ml_dsa::with_extreme_t0;
 pub use peripherals::{nimble_peripheral, trouble_peripheral};
 #[cfg(unix)]
 pub use postgres::Postgres;
 pub use seeded::Seeded;
-pub use tools::{Running, free_port, output_of, python, tool, tool_in, tools_folder, wait_for};
+pub use tools::{
+    Running, free_port, memory_kib, output_of, python, tool, tool_in, tools_folder, wait_for,
+};
 pub use vectors::{cases_of, hex_field, unhex, vectors};
 
 /// A path from the root of the checkout.

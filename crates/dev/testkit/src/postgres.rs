@@ -1,4 +1,4 @@
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::tools::{Running, free_port, output_of, wait_for};
+use crate::{Daemon, free_port, output_of};
 
 /// PostgreSQL refuses to run as root, so root runs it as `nobody`.
 const NOBODY: u32 = 65534;
@@ -15,7 +15,7 @@ const PASSWORD: &str = "secret-of-the-test";
 /// A PostgreSQL server with a new database, on loopback. It is stopped when this is dropped.
 #[derive(Debug)]
 pub struct Postgres {
-    server: Option<Running>,
+    server: Option<Daemon>,
     home: TempDir,
     /// Its user, if that is not ours.
     user: Option<u32>,
@@ -72,16 +72,10 @@ impl Postgres {
     /// Starts it again on the same port, and waits until it takes connections.
     pub fn resume(&mut self) {
         assert!(self.server.is_none(), "it is running");
-        let path = self.home.path().join("log");
-        let (log, mut postgres) = (File::create(&path).unwrap(), self.command("postgres"));
+        let mut postgres = self.command("postgres");
         postgres.args(["-D", "data", "-p", &self.port.to_string()]).args(&self.settings);
-        postgres.stdout(log.try_clone().unwrap()).stderr(log);
-        let server = self.server.insert(Running(postgres.spawn().unwrap()));
-        wait_for("PostgreSQL", || {
-            let log = fs::read_to_string(&path).unwrap();
-            assert!(server.0.try_wait().unwrap().is_none(), "PostgreSQL has ended:\n{log}");
-            log.contains("ready to accept connections").then_some(())
-        });
+        let server = Daemon::start(&mut postgres, self.home.path().join("log"));
+        self.server.insert(server).await_line("ready to accept connections");
     }
 
     /// Copies all its data while it runs, in place of any earlier backup.
@@ -100,9 +94,9 @@ impl Postgres {
     }
 
     fn end(&mut self, signal: &str) {
-        if let Some(mut server) = self.server.take() {
-            server.signal(signal);
-            let _ = server.0.wait();
+        if let Some(Daemon { mut process, .. }) = self.server.take() {
+            process.signal(signal);
+            let _ = process.0.wait();
         }
     }
 

@@ -3,7 +3,7 @@ use std::net::{TcpListener, UdpSocket};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, fs, thread};
 
 /// Where `cargo xtask interop` installs.
 pub fn tools_folder() -> PathBuf {
@@ -72,6 +72,13 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         }
         thread::sleep(Duration::from_millis(25));
     }
+}
+
+/// A figure of a process's memory from Linux's `/proc`, such as `VmRSS`.
+pub fn memory_kib(process: u32, figure: &str) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(figure)).expect(figure);
+    line.split_whitespace().nth(1).unwrap().parse().unwrap()
 }
 
 /// A process that is stopped when this is dropped, also by a test that fails.

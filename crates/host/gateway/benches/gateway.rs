@@ -46,9 +46,7 @@ fn cpu_time_of_gateway() -> Duration {
 }
 
 fn resident_kib() -> usize {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
-    line.trim().trim_end_matches(" kB").parse().unwrap()
+    pqair_testkit::memory_kib(std::process::id(), "VmRSS") as usize
 }
 
 /// Encapsulating, signing and verifying, and with `x5chain` verifying the certificate.

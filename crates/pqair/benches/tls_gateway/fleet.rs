@@ -10,6 +10,7 @@ use pqair_host::tls::Stream;
 use pqair_mock::{End, PATIENCE, publish};
 use pqair_pki::host::{Identity, PrivateKey, SystemRandom, Template};
 use pqair_pki::{Purpose, UnixTime};
+use pqair_testkit::mosquitto;
 use pqair_tls::mqtt::{Connect, Message, Packet, QoS, Reason, Version};
 use socket2::{Domain, Socket, Type};
 
@@ -22,8 +23,8 @@ const HALF_OPEN: usize = 2300;
 
 /// Each device has a certificate of its own, connects to Mosquitto, publishes, and stays.
 pub fn memory(home: &Path) {
-    let (ca, broker) = (identity(home, "ca"), Server::mosquitto(home));
-    let flags = format!("--broker mqtt://127.0.0.1:{} --max-connections {DEVICES}", broker.port);
+    let (ca, (_broker, port)) = (identity(home, "ca"), mosquitto(home));
+    let flags = format!("--broker mqtt://127.0.0.1:{port} --max-connections {DEVICES}");
     let gateway = Server::gateway(home, &flags);
     let connect = |number| {
         let key = PrivateKey::generate(SignatureId::MlDsa44, &mut SystemRandom).unwrap();

@@ -7,20 +7,20 @@ mod fleet;
 mod handshakes;
 mod publishing;
 
-use std::fs::{self, File};
+use std::fs;
 use std::net::TcpStream;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use pqair_crypto::kem::KemId;
 use pqair_host::tls::Remote;
 use pqair_pki::host::{Bundle, Identity};
-use pqair_testkit::{Running, free_port, output_of, tool, wait_for};
+use pqair_testkit::{Daemon, free_port, memory_kib, output_of, wait_for};
 use pqair_tls::{Credentials, Trust, host};
 
 struct Server {
-    process: Running,
+    daemon: Daemon,
     port: u16,
 }
 
@@ -28,12 +28,10 @@ impl Server {
     /// `line` has `PORT` where the port goes.
     fn start(mut command: Command, line: &str, home: &Path) -> Self {
         let port = free_port();
-        let log = File::create(home.join(format!("{port}.log"))).unwrap();
         command.args(line.replace("PORT", &port.to_string()).split_whitespace()).current_dir(home);
-        command.stdin(Stdio::null()).stderr(log.try_clone().unwrap()).stdout(log);
-        let process = Running(command.spawn().unwrap());
+        let daemon = Daemon::start(&mut command, home.join(format!("{port}.log")));
         wait_for("the server's port", || TcpStream::connect(("127.0.0.1", port)).ok());
-        Self { process, port }
+        Self { daemon, port }
     }
 
     /// A gateway that keeps its tickets in a new SQLite file, as it does by default.
@@ -41,11 +39,6 @@ impl Server {
         let line = "gateway --tls 127.0.0.1:PORT --cert server.pem --key server.key --ca ca.pem \
             --kem ml-kem-512 --state PORT.sqlite --stop-after 3000";
         Self::start(pqair(), &format!("{line} {flags}"), home)
-    }
-
-    /// Mosquitto as it comes, which listens only on loopback.
-    fn mosquitto(home: &Path) -> Self {
-        Self::start(tool("mosquitto"), "-p PORT", home)
     }
 
     /// How a device reaches it. It offers no ticket.
@@ -63,16 +56,14 @@ impl Server {
 
     /// The time of all its threads on a processor.
     fn cpu_time(&self) -> Duration {
-        let threads = fs::read_dir(format!("/proc/{}/task", self.process.0.id())).unwrap();
+        let threads = fs::read_dir(format!("/proc/{}/task", self.daemon.process.0.id())).unwrap();
         let stats = threads.map(|it| fs::read_to_string(it.unwrap().path().join("schedstat")));
         let nanos = stats.map(|text| text.unwrap().split(' ').next().unwrap().parse::<u64>());
         Duration::from_nanos(nanos.map(Result::unwrap).sum())
     }
 
     fn resident_kib(&self) -> f64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.process.0.id())).unwrap();
-        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
-        line.trim_end_matches("kB").trim().parse().unwrap()
+        memory_kib(self.daemon.process.0.id(), "VmRSS")
     }
 }
 

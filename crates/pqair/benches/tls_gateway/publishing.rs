@@ -11,8 +11,7 @@ use pqair_gateway::Peer;
 use pqair_gateway::mqtt::{Broker, Publisher};
 use pqair_host::tls::Remote;
 use pqair_mock::PATIENCE;
-
-use crate::Server;
+use pqair_testkit::mosquitto;
 
 const ROUND_TRIP: Duration = Duration::from_millis(300);
 /// Each sends its next message when the last is acknowledged.
@@ -68,8 +67,8 @@ fn rate(broker: Broker) -> f64 {
 }
 
 pub fn run(home: &Path) {
-    let mosquitto = Server::mosquitto(home);
-    let broker = Broker::new(Remote::new("127.0.0.1", far_from(mosquitto.port)));
+    let (_mosquitto, port) = mosquitto(home);
+    let broker = Broker::new(Remote::new("127.0.0.1", far_from(port)));
     let [one, usual] = [broker.clone().with_connections(1), broker].map(rate);
     println!(
         "Messages a second to Mosquitto, {ROUND_TRIP:?} away: {usual:.0}, and {one:.0} over one connection"

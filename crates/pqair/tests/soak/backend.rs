@@ -8,9 +8,9 @@ use std::sync::{Mutex, MutexGuard};
 use std::thread;
 use std::time::Duration;
 
-use pqair_testkit::{Running, Seeded, tool, wait_for};
+use pqair_testkit::{Daemon, Seeded, tool, wait_for};
 
-use crate::cluster::{Cluster, launch};
+use crate::cluster::Cluster;
 use crate::history::{Event, Item};
 use crate::{DEVICES, Run};
 
@@ -19,7 +19,7 @@ const MOST_WAITING: usize = 30;
 
 pub struct Backend {
     port: u16,
-    _subscriber: Running,
+    _subscriber: Daemon,
     inbox: Mutex<Inbox>,
     commanding: Mutex<()>,
 }
@@ -45,12 +45,13 @@ impl Backend {
         let (home, port) = (cluster.home(), cluster.addresses.broker.port());
         let topics = format!("-t devices/+/reading -t devices/+/command-status -t {LAST_TOPIC}");
         let line = format!("-i backend -c -x 86400 {topics} -F %m|%t|%D|%P|%p");
-        let _subscriber = launch(home, "backend", &mut client("mosquitto_sub", port, &line), "");
+        let log = home.join("backend.log");
+        let _subscriber = Daemon::start(&mut client("mosquitto_sub", port, &line), log.clone());
         wait_for("the subscriptions of the back end and of a gateway", || {
             let log = fs::read_to_string(home.join("broker.log")).unwrap();
             (log.contains(LAST_TOPIC) && log.contains("/commands/#")).then_some(())
         });
-        let file = BufReader::new(File::open(home.join("backend.log")).unwrap());
+        let file = BufReader::new(File::open(log).unwrap());
         let inbox = Inbox { file, line: String::new(), seen: HashSet::new(), has_last: false };
         Self { port, _subscriber, inbox: inbox.into(), commanding: Mutex::new(()) }
     }

@@ -1,14 +1,16 @@
 //! The servers, each a process on loopback with its log in one folder.
 
 use std::env;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use pqair_testkit::{Postgres, Running, free_port, output_of, tool, tools_folder, wait_for};
+use pqair_testkit::{
+    Daemon, Postgres, Running, free_port, output_of, tool, tools_folder, wait_for,
+};
 use tempfile::TempDir;
 
 use crate::DEVICES;
@@ -33,19 +35,10 @@ pub struct Cluster {
 }
 
 /// Starts a command in `home`, and waits until it has added `sign` to the log `name`.
-pub fn launch(home: &Path, name: &str, command: &mut Command, sign: &str) -> Running {
-    let path = home.join(format!("{name}.log"));
-    let log = File::options().create(true).append(true).open(&path).unwrap();
-    let old_len = log.metadata().unwrap().len() as usize;
-    command.current_dir(home).stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
-    let mut process = Running(command.spawn().unwrap_or_else(|it| panic!("{command:?}: {it}")));
-    wait_for(name, || {
-        let has_ended = process.0.try_wait().unwrap().is_some();
-        let new = String::from_utf8_lossy(&fs::read(&path).unwrap()[old_len..]).into_owned();
-        assert!(!has_ended, "{name} has ended:\n{new}");
-        new.contains(sign).then_some(())
-    });
-    process
+fn launch(home: &Path, name: &str, command: &mut Command, sign: &str) -> Running {
+    let mut server = Daemon::start(command.current_dir(home), home.join(format!("{name}.log")));
+    server.await_line(sign);
+    server.process
 }
 
 fn broker(home: &Path) -> Running {

@@ -8,12 +8,12 @@ use std::process::Command;
 
 use pqair_pki::UnixTime;
 use pqair_storage::{Kind, MemoryStorage, SingleRecord, Slot};
-use pqair_testkit::{Running, assert_mentions, output_of, tool, wait_for};
+use pqair_testkit::{assert_mentions, mosquitto, output_of};
 
 use crate::misuse::program;
-use crate::mqtt::mosquitto;
+use crate::mqtt::watch;
 use crate::qemu::memory;
-use crate::{cmake, directory, export_keys, pqair};
+use crate::{cmake, directory, export_keys, gateway, pqair};
 
 /// As `flash.h` has it.
 const SLOT_LEN: usize = 4096;
@@ -22,33 +22,6 @@ const DELIVERED: &str = "the gateway has the reading\n";
 
 fn run(directory: &Path, line: &str) -> String {
     output_of(&mut pqair(directory, line))
-}
-
-struct Gateway {
-    _process: Running,
-    log: PathBuf,
-    port: String,
-}
-
-impl Gateway {
-    fn start(directory: &Path, flags: &str) -> Self {
-        let log = directory.join("gateway.log");
-        let file = File::create(&log).unwrap();
-        let mut command =
-            pqair(directory, &format!("gateway --stop-after 900 --log-rate 0 {flags}"));
-        let process =
-            Running(command.stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap());
-        let port = wait_for("the gateway's port", || {
-            let text = fs::read_to_string(&log).unwrap();
-            assert!(!text.contains("error: "), "{text}");
-            Some(text.split_once("://127.0.0.1:")?.1.split_once('\n')?.0.to_owned())
-        });
-        Self { _process: process, log, port }
-    }
-
-    fn await_line(&self, part: &str) {
-        wait_for(part, || fs::read_to_string(&self.log).unwrap().contains(part).then_some(()));
-    }
 }
 
 /// `renewing.c` on its board, whose flash is a file.
@@ -134,21 +107,16 @@ fn a_sensor_lives_its_whole_life_and_loses_power_at_each_step() {
     fs::write(directory.join("units.csv"), "serial\n0041\n0042\n").unwrap();
     run(directory, "pki batch units.csv --ca factory/ca.pem --algorithm ml-kem-512 --out units");
 
-    // The broker keeps the messages of a session that has subscribed and left.
-    let (_broker, broker) = mosquitto();
-    let subscribe = |flags: &str| {
-        let line = format!("-h 127.0.0.1 -p {broker} -i watcher -c -q 1 -v -t # -W 60 {flags}");
-        output_of(tool("mosquitto_sub").args(line.split(' ')))
-    };
-    subscribe("-E");
+    let (_broker, broker) = mosquitto(directory);
+    let next_message = watch(broker);
     let start = |port: &str, flags: &str| {
         let common = format!(
             "--coap 127.0.0.1:{port} --block-size 512 --broker mqtt://127.0.0.1:{broker} \
              --state store.sqlite --factory-ca factory/ca.pem"
         );
-        Gateway::start(directory, &format!("{common} {flags}"))
+        gateway(directory, &format!("{common} {flags}"))
     };
-    let has_reported = || assert_eq!(subscribe("-C 1"), "devices/0042/temperature 21.5 deg\n");
+    let has_reported = || assert_eq!(next_message(), "devices/0042/temperature 21.5 deg\n");
     let issued = |ca: &str| {
         run(directory, &format!("pki list --ca {ca} --state store.sqlite"))
             .matches("CN=0042")
@@ -157,8 +125,8 @@ fn a_sensor_lives_its_whole_life_and_loses_power_at_each_step() {
     let old = "--cert keys/server.pem --key keys/server.key --ca keys/ca.pem";
 
     // With a quarter of an hour to live, the first certificate is due at the next check-in.
-    let gateway = start("0", &format!("{old} --issuer keys/ca.pem --issue-days 0.01"));
-    let port = &gateway.port.clone();
+    let (mut gateway, port) = start("0", &format!("{old} --issuer keys/ca.pem --issue-days 0.01"));
+    let port = &port;
     let sensor = Sensor::build(directory, "units/0042", port, "");
     let enrolling = sensor.limp();
     gateway.await_line("CN=0042: enrolled with ml-kem-512");
@@ -166,7 +134,7 @@ fn a_sensor_lives_its_whole_life_and_loses_power_at_each_step() {
     let (first, before) = (sensor.records(), issued("keys/ca.pem"));
 
     drop(gateway);
-    let gateway = start(port, &format!("{old} --issuer keys/ca.pem"));
+    let (mut gateway, _) = start(port, &format!("{old} --issuer keys/ca.pem"));
     let renewing = sensor.limp();
     gateway.await_line("CN=0042: renewed with ml-kem-512");
     has_reported();
@@ -187,7 +155,7 @@ fn a_sensor_lives_its_whole_life_and_loses_power_at_each_step() {
         "pki issue --ca new.pem --algorithm ml-kem-512 --usage server --name localhost --out gw.pem",
     );
     let new = "--cert gw.pem --key gw.key --issuer new.pem";
-    let gateway = start(port, &format!("{old} {new}"));
+    let (gateway, _) = start(port, &format!("{old} {new}"));
     let moving = sensor.limp();
     has_reported();
     assert_eq!(issued("new.pem"), 1);
@@ -196,13 +164,13 @@ fn a_sensor_lives_its_whole_life_and_loses_power_at_each_step() {
     assert_eq!(roots, [fs::read(directory.join("new.der")).unwrap()]);
 
     drop(gateway);
-    let gateway = start(port, new);
+    let (gateway, _) = start(port, new);
     assert_mentions(sensor.boot(0), &[DELIVERED]);
     has_reported();
 
     drop(gateway);
     run(directory, "pki revoke 0042 --ca new.pem --crl new.crl --state store.sqlite");
-    let gateway = start(port, &format!("{old} {new} --crl new.crl"));
+    let (mut gateway, _) = start(port, &format!("{old} {new} --crl new.crl"));
     assert!(!sensor.boot(0).contains(DELIVERED));
     gateway.await_line("it has been revoked");
     sensor.erase();
@@ -230,14 +198,14 @@ fn a_check_in_takes_at_most_4_kib_more_ram_than_the_handshake() {
                 "pki issue --ca new.pem --algorithm {algorithm} --usage server --name localhost --out gw.pem"
             ),
         );
-        let gateway = Gateway::start(
+        let (_gateway, port) = gateway(
             directory,
             "--coap 127.0.0.1:0 --block-size 512 --cert keys/server.pem --key keys/server.key \
              --cert gw.pem --key gw.key --ca keys/ca.pem --issuer new.pem",
         );
         let [handshake, renewal] =
             [format!("{options};HANDSHAKE_ONLY"), options.into()].map(|options| {
-                let sensor = Sensor::build(directory, "keys/client", &gateway.port, &options);
+                let sensor = Sensor::build(directory, "keys/client", &port, &options);
                 let printed = sensor.boot(0);
                 let handshakes = if options.contains("HANDSHAKE_ONLY") { 1 } else { 3 };
                 assert!(
@@ -261,12 +229,12 @@ fn a_check_in_over_mqtt_survives_misuse() {
     run(directory, "pki init keys");
     run(directory, "pki init gateway");
     export_keys(directory, "gateway/ca.pem");
-    let gateway = Gateway::start(
+    let (_gateway, port) = gateway(
         directory,
         "--tls 127.0.0.1:0 --cert gateway/server.pem --key gateway/server.key \
          --issuer gateway/ca.pem --factory-ca keys/ca.pem",
     );
-    let topics = output_of(program("enrolment", directory).arg(&gateway.port));
+    let topics = output_of(program("enrolment", directory).arg(&port));
     let expected = ["status", "sen", "status", "status", "sren", "status"];
     assert_eq!(topics, expected.map(|name| format!("$est/{name}\n")).concat());
     run(directory, "pki issue --ca keys/ca.pem --request meter-2.csr --out meter-2.pem");

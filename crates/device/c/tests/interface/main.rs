@@ -14,9 +14,10 @@ mod stack;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::{env, fs};
 
-use pqair_testkit::{in_checkout, output_of};
+use pqair_testkit::{Daemon, in_checkout, output_of};
 
 /// Each library for a device, with the command that compiles for it.
 const DEVICE_LIBRARIES: [(&str, &str); 6] = [
@@ -54,9 +55,19 @@ fn export_keys(directory: &Path, trusted: &str) {
 /// The `pqair` that was built with the workspace's tests.
 fn pqair(directory: &Path, line: &str) -> Command {
     let mut command = Command::new(env::current_exe().unwrap().with_file_name("../pqair"));
-    command.current_dir(directory).args(line.split(' '));
+    command.current_dir(directory).args(line.split_whitespace());
     command.env("XDG_STATE_HOME", directory.join("state"));
     command
+}
+
+/// A gateway with these flags, and the port of its first listener.
+fn gateway(directory: &Path, flags: &str) -> (Daemon, String) {
+    static STARTED: AtomicU32 = AtomicU32::new(0);
+    let log = directory.join(format!("gateway-{}.log", STARTED.fetch_add(1, Ordering::Relaxed)));
+    let line = format!("gateway --stop-after 900 --log-rate 0 {flags}");
+    let mut gateway = Daemon::start(&mut pqair(directory, &line), log);
+    let port = gateway.await_line("listening on ").rsplit(':').next().unwrap().to_owned();
+    (gateway, port)
 }
 
 /// Builds one program of a CMake project against the package, and returns its path.

@@ -1,44 +1,31 @@
 //! TLS and MQTT from C, on the host and on QEMU, through the real gateway to Mosquitto.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read};
-use std::net::TcpStream;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use pqair_pki::UnixTime;
 use pqair_pki::host::{Bundle, Identity, SystemRandom};
-use pqair_testkit::{Running, free_port, output_of, tool, wait_for};
+use pqair_testkit::{Daemon, mosquitto, output_of, tool};
 
 use crate::misuse::program;
-use crate::qemu::memory;
-use crate::{cmake, directory, pqair};
+use crate::qemu::{emulate, memory};
+use crate::{cmake, directory, gateway, pqair};
 
-/// Gives what follows `part` on the first line that has it. The rest is read and dropped.
-fn after(output: impl Read + Send + 'static, part: &str) -> String {
-    let mut lines = BufReader::new(output).lines().map_while(Result::ok);
-    let found = lines.find_map(|line| Some(line.split_once(part)?.1.to_owned()));
-    std::thread::spawn(move || lines.count());
-    found.unwrap_or_else(|| panic!("`{part}` did not come"))
+pub fn tls_gateway(directory: &Path, broker: Option<u16>) -> (Daemon, String) {
+    let own = "--cert keys/server.pem --key keys/server.key --ca keys/ca.pem";
+    let broker = broker.map(|port| format!("--broker mqtt://127.0.0.1:{port}")).unwrap_or_default();
+    gateway(directory, &format!("--tls 127.0.0.1:0 {own} {broker}"))
 }
 
-pub fn mosquitto() -> (Running, u16) {
-    let (mut command, port) = (tool("mosquitto"), free_port());
-    command.args(["-p", &port.to_string()]).stderr(Stdio::null());
-    let broker = Running(command.spawn().unwrap());
-    wait_for("the broker", || TcpStream::connect(("127.0.0.1", port)).ok());
-    (broker, port)
-}
-
-pub fn gateway(directory: &Path, broker: Option<u16>) -> (Running, String) {
-    let mut command = pqair(
-        directory,
-        "gateway --tls 127.0.0.1:0 --cert keys/server.pem --key keys/server.key --ca keys/ca.pem --stop-after 900",
-    );
-    command.args(broker.map(|port| format!("--broker=mqtt://127.0.0.1:{port}")));
-    let mut gateway = Running(command.stdout(Stdio::piped()).spawn().unwrap());
-    let port = after(gateway.0.stdout.take().unwrap(), "://127.0.0.1:");
-    (gateway, port)
+/// Subscribes to every topic, and leaves. The broker keeps the session's messages, and each call of
+/// the result gives the next.
+pub fn watch(broker: u16) -> impl Fn() -> String {
+    let subscribe = move |flags: &str| {
+        let line = format!("-h 127.0.0.1 -p {broker} -i watcher -c -q 1 -v -t # -W 60 {flags}");
+        output_of(tool("mosquitto_sub").args(line.split(' ')))
+    };
+    subscribe("-E");
+    move || subscribe("-C 1")
 }
 
 #[test]
@@ -60,8 +47,8 @@ fn tls_and_mqtt_survive_misuse() {
         ca.issue_crl(&revoked, UnixTime::now()..=UnixTime::now(), &mut SystemRandom).unwrap();
     fs::write(directory.join("revoked.crl"), list.view().der()).unwrap();
 
-    let (_broker, port) = mosquitto();
-    let gateways = [Some(port), None].map(|broker| gateway(&directory, broker));
+    let (_broker, port) = mosquitto(&directory);
+    let gateways = [Some(port), None].map(|broker| tls_gateway(&directory, broker));
     let ports = gateways.iter().map(|(_, port)| port);
     assert_eq!(output_of(program("mqtt", &directory).args(ports)), "passed\n");
 }
@@ -91,20 +78,12 @@ pub fn publish(
     crate::export_keys(&directory, "keys/ca.pem");
     let sensor = build(&directory);
 
-    // The broker keeps the messages of a session that has subscribed and left.
-    let (_broker, port) = mosquitto();
-    let subscribe = |flags: &str| {
-        let line = format!("-h 127.0.0.1 -p {port} -i watcher -c -q 1 -v -t # -W 60 {flags}");
-        output_of(tool("mosquitto_sub").args(line.split(' ')))
-    };
-    subscribe("-E");
-    let (_gateway, port) = gateway(&directory, Some(port));
-    let qemu = format!(
-        "120 qemu-system-arm -machine mps2-an386 -nographic -semihosting {qemu_flags} -serial tcp:127.0.0.1:{port} -kernel"
-    );
-    let run = Command::new("timeout").args(qemu.split_whitespace()).arg(&sensor).output().unwrap();
-    let printed = String::from_utf8([run.stdout, run.stderr].concat()).unwrap();
-    assert!(run.status.success(), "{printed}");
-    assert_eq!(subscribe("-C 1"), "devices/client/temperature 21.5 deg\n");
+    let (_broker, port) = mosquitto(&directory);
+    let next_message = watch(port);
+    let (_gateway, port) = tls_gateway(&directory, Some(port));
+    let board =
+        format!("qemu-system-arm -machine mps2-an386 {qemu_flags} -serial tcp:127.0.0.1:{port}");
+    let printed = emulate(&board, &sensor);
+    assert_eq!(next_message(), "devices/client/temperature 21.5 deg\n");
     (sensor, printed)
 }

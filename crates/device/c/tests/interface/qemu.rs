@@ -1,14 +1,13 @@
 //! The examples on QEMU's boards, and the sensor against the real gateway.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use pqair_testkit::{Running, in_checkout, output_of};
+use pqair_testkit::{assert_mentions, in_checkout, output_of};
 
 use crate::freertos::COUNTED_TIME;
-use crate::{cmake, directory, package, pqair};
+use crate::{cmake, directory, gateway, package, pqair};
 
 /// Runs a program on the board that has the core of a library, and returns what it printed.
 fn run_on_board(variant: &str, program: &Path) -> String {
@@ -22,8 +21,13 @@ fn run_on_board(variant: &str, program: &Path) -> String {
         }
         _ => "qemu-system-arm -machine mps2-an386 -nic user",
     };
+    emulate(board, program)
+}
+
+/// The same with any board, which is a command of QEMU's.
+pub fn emulate(board: &str, program: &Path) -> String {
     let line = format!("120 {board} -nographic -semihosting -kernel");
-    let run = Command::new("timeout").args(line.split(' ')).arg(program).output().unwrap();
+    let run = Command::new("timeout").args(line.split_whitespace()).arg(program).output().unwrap();
     let printed = String::from_utf8([run.stdout, run.stderr].concat()).unwrap();
     assert!(run.status.success(), "{printed}");
     printed
@@ -38,16 +42,14 @@ pub fn send_reading(name: &str, build: impl FnOnce(&Path, &str) -> PathBuf) -> (
     fs::create_dir(directory.join("peers")).unwrap();
     fs::copy(directory.join("keys/client.pem"), directory.join("peers/client.pem")).unwrap();
 
-    let line = "gateway --coap 127.0.0.1:0 --cert keys/server.pem --key keys/server.key \
-                --peers peers --credential x5t --block-size 512 --stop-after 900";
-    let mut gateway = Running(pqair(&directory, line).stdout(Stdio::piped()).spawn().unwrap());
-    let mut log = BufReader::new(gateway.0.stdout.take().unwrap()).lines().map(Result::unwrap);
-    let listening = log.next().unwrap();
-    let program = build(&directory, listening.rsplit(':').next().unwrap());
+    let flags = "--coap 127.0.0.1:0 --cert keys/server.pem --key keys/server.key \
+                 --peers peers --credential x5t --block-size 512";
+    let (mut gateway, port) = gateway(&directory, flags);
+    let program = build(&directory, &port);
 
     let printed = run_on_board(name, &program);
     assert!(printed.contains("connected\nthe gateway has the reading\n"), "{printed}");
-    assert!(log.any(|line| line.contains("/temperature") && line.contains("21.5 deg")));
+    assert_mentions(gateway.await_line("/temperature"), &["21.5 deg"]);
     (program, printed)
 }
 

@@ -11,9 +11,9 @@ use pqair_crypto::signature::SignatureId;
 use pqair_mcu::{Bytes, Cycles, Entry, Handling, Image, Machine, Timing, Traps};
 use pqair_pki::UnixTime;
 use pqair_pki::host::{AnyKey, Bundle, Identity, PrivateKey, SystemRandom};
-use pqair_testkit::{in_checkout, output_of};
+use pqair_testkit::{in_checkout, mosquitto, output_of};
 
-use crate::mqtt::{gateway, mosquitto};
+use crate::mqtt::tls_gateway;
 use crate::{DEVICE_LIBRARIES, directory, package, pqair};
 
 /// What the header adds to the deepest case here, for paths that no case takes: at least, at most.
@@ -133,8 +133,8 @@ fn every_job_fits_the_stack_that_the_header_gives() {
     });
     let now = u32::try_from(UnixTime::now().as_secs()).unwrap();
 
-    let (_broker, port) = mosquitto();
-    let gateways = by_signature.map(|(_, leaves)| gateway(&directory.join(leaves), Some(port)));
+    let (_broker, port) = mosquitto(&directory);
+    let gateways = by_signature.map(|(_, leaves)| tls_gateway(&directory.join(leaves), Some(port)));
 
     let mut faults = Vec::new();
     for (variant, compiler) in DEVICE_LIBRARIES {

@@ -1,16 +1,16 @@
 //! Both ends against OpenSSL's command line, on the loopback interface.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use pqair_crypto::kem::KemId::{self, *};
 use pqair_crypto::signature::SignatureId::{self, *};
 use pqair_pki::UnixTime;
 use pqair_pki::host::{Bundle, Identity};
-use pqair_testkit::{output_of, tool, tool_in};
+use pqair_testkit::{Daemon, output_of, tool, tool_in};
 use pqair_time::{Instant, Io, drive, drive_until};
 use pqair_tls::{
     Client, ClientConfig, Connection, Error, Event, MAX_RECORD_LEN, Negotiated, Role, Server,
@@ -85,7 +85,7 @@ fn expect(
 
 /// `s_server`, which sends each line back reversed.
 pub struct Reverser {
-    process: Child,
+    _server: Daemon,
     pub address: String,
     _files: TempDir,
 }
@@ -96,16 +96,14 @@ impl Reverser {
             "s_server -accept 127.0.0.1:0 -rev -cert server.pem -key server.key -Verify 2 \
              -verify_return_error -verifyCAfile ca.pem {options}"
         );
-        Self::run(pki, tool("openssl").args(arguments.split(' ')).stderr(Stdio::null()))
+        Self::run(pki, tool("openssl").args(arguments.split(' ')))
     }
 
     /// Another program that does the same, and prints its address as `s_server` does.
     pub fn run(pki: &Pki, command: &mut Command) -> Self {
         let files = files_of(pki);
-        let mut process = command.current_dir(files.path()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut lines = BufReader::new(process.stdout.as_mut().unwrap()).lines();
-        let address = lines.find_map(|line| Some(line.ok()?.strip_prefix("ACCEPT ")?.to_owned()));
-        Self { address: address.expect("s_server listens"), process, _files: files }
+        let mut server = Daemon::start(command.current_dir(&files), files.path().join("log"));
+        Self { address: server.await_line("ACCEPT "), _server: server, _files: files }
     }
 
     fn ask(&self, config: &ClientConfig, buffer_len: usize) -> Result<Negotiated, Error> {
@@ -122,12 +120,6 @@ impl Reverser {
         client.close()?;
         drive_until(&mut client, &mut (), tcp, &mut [0; 100], |_| true)?;
         Ok(client.negotiated().unwrap())
-    }
-}
-
-impl Drop for Reverser {
-    fn drop(&mut self) {
-        let _ = (self.process.kill(), self.process.wait());
     }
 }
 
