@@ -17,8 +17,9 @@ use pqair_edhoc::coap::{BlockSize, Code, Message, Settings};
 use pqair_edhoc::edhoc::{
     Config, Credential, Identity, KeyExchange, KnownPeers, Reference, Resources, Suite, initiate,
 };
-use pqair_host::{clock, files};
-use pqair_pki::host::{self, PrivateKey, SystemRandom, Template};
+use pqair_host::clock;
+use pqair_mock::keys::{identity, issued};
+use pqair_pki::host::{self, SystemRandom, Template};
 use pqair_pki::{Purpose, UnixTime};
 use pqair_storage::{MemoryStorage, Slot};
 use pqair_testkit::{Daemon, free_port, memory_kib, mosquitto, output_of};
@@ -74,11 +75,11 @@ fn new_device(storage_len: usize, message_len: usize) -> Device {
 
 /// Makes a device with its own certificate, and gives its context with each gateway.
 fn join(number: usize, ca: &host::Identity, server: &[u8], sockets: &[UdpSocket; 2]) -> [Flash; 2] {
-    let key = PrivateKey::generate(SignatureId::MlDsa44, &mut SystemRandom).unwrap();
     let validity = UnixTime::from_secs(1_700_000_000)..=UnixTime::NEVER;
     let template =
         Template::leaf(&[Purpose::Client], validity).with_host(&format!("meter-{number}"));
-    let certificate = ca.issue(&template.unwrap(), key.public_key(), &mut SystemRandom).unwrap();
+    let device = issued(ca, &template.unwrap(), SignatureId::MlDsa44);
+    let (certificate, key) = (device.certificate(), device.key());
     let [own, server] =
         [certificate.der(), server].map(|der| Credential::certificate(der).unwrap());
     let own =
@@ -166,11 +167,8 @@ fn main() {
     let directory = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let (home, [first, second]) = (directory.path(), [(); 2].map(|()| free_port()));
     output_of(pqair().args(["pki", "init"]).arg(home));
-    let read = |name| files::read(&home.join(name)).unwrap();
-    let ca = read("ca.key").private_key().unwrap();
-    let (ca, server) =
-        (host::Identity::new(read("ca.pem").certificates().unwrap(), ca), read("server.pem"));
-    let (ca, server) = (ca.unwrap(), server.certificates().unwrap()[0].der());
+    let [ca, server] = ["ca", "server"].map(|name| identity(home, name));
+    let server = server.certificate().der();
     let (_broker, broker) = mosquitto(home);
     let gateways = [(first, "state.sqlite"), (second, "memory")]
         .map(|(port, state)| Gateway::start(home, port, broker, state));

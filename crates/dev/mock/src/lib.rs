@@ -2,6 +2,8 @@
 
 #![allow(missing_docs, reason = "only tests call it")]
 
+pub mod keys;
+
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::thread;

@@ -7,14 +7,15 @@ use std::time::Instant;
 
 use pqair_crypto::signature::SignatureId;
 use pqair_host::tls::Stream;
+use pqair_mock::keys::{identity, issued};
 use pqair_mock::{End, PATIENCE, publish};
-use pqair_pki::host::{Identity, PrivateKey, SystemRandom, Template};
+use pqair_pki::host::Template;
 use pqair_pki::{Purpose, UnixTime};
 use pqair_testkit::mosquitto;
 use pqair_tls::mqtt::{Connect, Message, Packet, QoS, Reason, Version};
 use socket2::{Domain, Socket, Type};
 
-use crate::{Server, identity};
+use crate::Server;
 
 const DEVICES: usize = 9000;
 const AT_ONCE: usize = 8;
@@ -27,12 +28,10 @@ pub fn memory(home: &Path) {
     let flags = format!("--broker mqtt://127.0.0.1:{port} --max-connections {DEVICES}");
     let gateway = Server::gateway(home, &flags);
     let connect = |number| {
-        let key = PrivateKey::generate(SignatureId::MlDsa44, &mut SystemRandom).unwrap();
         let template =
             Template::leaf(&[Purpose::Client], UnixTime::now()..=ca.certificate().not_after());
         let template = template.with_subject(&format!("device-{number}")).unwrap();
-        let chain = [ca.issue(&template, key.public_key(), &mut SystemRandom).unwrap()];
-        let remote = gateway.remote(home, &Identity::new(&chain, key).unwrap());
+        let remote = gateway.remote(home, &issued(&ca, &template, SignatureId::MlDsa44));
         let connect = Connect { keep_alive_secs: 3000, ..Connect::new("c") };
         let mut device =
             End::device(Stream::open(&remote, PATIENCE).unwrap(), Version::V5, connect);

@@ -7,9 +7,10 @@ use std::{fs, thread};
 
 use pqair_host::tls::{Remote, Stream};
 use pqair_mock::PATIENCE;
+use pqair_mock::keys::identity;
 use pqair_testkit::{output_of, tool, tool_in};
 
-use crate::{Server, identity};
+use crate::Server;
 
 /// The servers take turns, so that a machine that changes speed does not tilt the ratio.
 const ROUNDS: usize = 3;

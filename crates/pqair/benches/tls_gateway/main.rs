@@ -15,7 +15,8 @@ use std::time::Duration;
 
 use pqair_crypto::kem::KemId;
 use pqair_host::tls::Remote;
-use pqair_pki::host::{Bundle, Identity};
+use pqair_mock::keys::identity;
+use pqair_pki::host::Identity;
 use pqair_testkit::{Daemon, free_port, memory_kib, output_of, wait_for};
 use pqair_tls::{Credentials, Trust, host};
 
@@ -69,12 +70,6 @@ impl Server {
 
 fn pqair() -> Command {
     Command::new(env!("CARGO_BIN_EXE_pqair"))
-}
-
-fn identity(home: &Path, name: &str) -> Identity {
-    let read =
-        |kind| Bundle::parse(&fs::read(home.join(format!("{name}.{kind}"))).unwrap()).unwrap();
-    Identity::new(read("pem").certificates().unwrap(), read("key").private_key().unwrap()).unwrap()
 }
 
 fn main() {

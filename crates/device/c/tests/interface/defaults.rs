@@ -4,7 +4,8 @@ use std::fs;
 use std::process::Command;
 
 use pqair_crypto::signature::SignatureId::{Falcon512, MlDsa44, MlDsa65};
-use pqair_pki::host::{Identity, PrivateKey, SystemRandom, Template};
+use pqair_mock::keys::{key, self_signed};
+use pqair_pki::host::{SystemRandom, Template};
 use pqair_pki::{Purpose, UnixTime};
 use pqair_testkit::output_of;
 
@@ -17,16 +18,12 @@ const TODAY: u64 = 1_767_225_600;
 fn passes(case: &str) {
     let (directory, random) = (directory(&format!("defaults-{case}")), &mut SystemRandom);
     let write = |name: &str, bytes: &[u8]| fs::write(directory.join(name), bytes).unwrap();
-    let new_key = || PrivateKey::generate(MlDsa44, &mut SystemRandom).unwrap();
     let [today, end] = [TODAY, TODAY + 3600].map(UnixTime::from_secs);
     let template = Template::ca(today..=UnixTime::NEVER).with_subject("CN=root").unwrap();
-    let [ca, namesake] =
-        [(); 2].map(|()| Identity::self_signed(&template, new_key(), random).unwrap());
+    let [ca, namesake] = [(); 2].map(|()| self_signed(&template, MlDsa44));
     let template = Template::ca(today..=UnixTime::NEVER).with_subject("CN=stranger").unwrap();
-    let [stranger, falcon] = [MlDsa65, Falcon512].map(|algorithm| {
-        let key = PrivateKey::generate(algorithm, random).unwrap();
-        Identity::self_signed(&template, key, random).unwrap()
-    });
+    let [stranger, falcon] =
+        [MlDsa65, Falcon512].map(|algorithm| self_signed(&template, algorithm));
     for (name, root) in [
         ("ca.der", &ca),
         ("namesake.der", &namesake),
@@ -37,7 +34,7 @@ fn passes(case: &str) {
     }
     let leaves = [("client", Purpose::Client), ("server", Purpose::Server)].map(|(name, role)| {
         let template = Template::leaf(&[role], today..=end).with_host("localhost").unwrap();
-        let key = new_key();
+        let key = key(MlDsa44);
         let leaf = ca.issue(&template, key.public_key(), random).unwrap();
         write(&format!("{name}.der"), leaf.der());
         if role == Purpose::Server {

@@ -11,7 +11,8 @@ use pqair_crypto::ml_kem::ml_kem_512;
 use pqair_crypto::signature::{SignatureId, Signer};
 use pqair_edhoc::coap::Settings;
 use pqair_edhoc::{client, edhoc, server};
-use pqair_pki::host::{AnyKey, Bundle, PrivateKey, SystemRandom};
+use pqair_mock::keys;
+use pqair_pki::host::{AnyKey, SystemRandom};
 use pqair_testkit::{Seeded, in_checkout, output_of, unhex};
 
 use crate::{directory, package, pqair};
@@ -50,7 +51,7 @@ fn a_record_survives_misuse_and_a_loss_of_power() {
 #[ignore = "run by cargo xtask interop"]
 fn an_update_is_verified_in_pieces() {
     let (directory, update) = (directory("verify"), Seeded::new(1).bytes(50_000));
-    let key = PrivateKey::generate(SignatureId::MlDsa65, &mut SystemRandom).unwrap();
+    let key = keys::key(SignatureId::MlDsa65);
     let (signer, mut signature) = (&ml_dsa_65::SMALL_SIGNER, [0; ml_dsa_65::SIGNATURE_LEN]);
     let (secret, scratch) = (key.expose_secret(), &mut vec![0; signer.scratch_words()]);
     signer
@@ -93,8 +94,7 @@ fn edhoc(method: &str, algorithm: &str) {
     let directory = directory(&format!("edhoc-{method}"));
     let line = format!("pki init keys --ca ml-dsa-44 --server {algorithm} --client {algorithm}");
     output_of(&mut pqair(&directory, &line));
-    let read =
-        |name: &str| Bundle::parse(&fs::read(directory.join("keys").join(name)).unwrap()).unwrap();
+    let read = |name: &str| keys::read(&directory.join("keys").join(name));
     for name in ["ca", "client", "server"] {
         let bundle = read(&format!("{name}.pem"));
         fs::write(directory.join(format!("{name}.der")), bundle.certificates().unwrap()[0].der())

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use pqair_mock::keys::identity;
 use pqair_pki::UnixTime;
-use pqair_pki::host::{Bundle, Identity, SystemRandom};
+use pqair_pki::host::SystemRandom;
 use pqair_testkit::{Daemon, mosquitto, output_of, tool};
 
 use crate::misuse::program;
@@ -33,11 +34,8 @@ pub fn watch(broker: u16) -> impl Fn() -> String {
 fn tls_and_mqtt_survive_misuse() {
     let directory = directory("mqtt");
     output_of(&mut pqair(&directory, "pki init keys"));
-    let read = |name| Bundle::parse(&fs::read(directory.join("keys").join(name)).unwrap()).unwrap();
     let [ca, server, client] = ["ca", "server", "client"].map(|name| {
-        let (own, key) = (read(format!("{name}.pem")), read(format!("{name}.key")));
-        let identity =
-            Identity::new(own.certificates().unwrap(), key.private_key().unwrap()).unwrap();
+        let identity = identity(&directory.join("keys"), name);
         fs::write(directory.join(format!("{name}.der")), identity.certificate().der()).unwrap();
         identity
     });

@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use pqair_crypto::signature::SignatureId;
 use pqair_mcu::{Bytes, Cycles, Entry, Handling, Image, Machine, Timing, Traps};
+use pqair_mock::keys;
 use pqair_pki::UnixTime;
-use pqair_pki::host::{AnyKey, Bundle, Identity, PrivateKey, SystemRandom};
+use pqair_pki::host::{AnyKey, SystemRandom};
 use pqair_testkit::{in_checkout, mosquitto, output_of};
 
 use crate::mqtt::tls_gateway;
@@ -101,15 +102,12 @@ fn credentials(directory: &Path, ca: &str, leaves: &str) -> Vec<Vec<u8>> {
         directory,
         &format!("pki init keys --ca {ca} --server {leaves} --client {leaves}"),
     ));
-    let read = |name: String| {
-        Bundle::parse(&fs::read(directory.join("keys").join(name)).unwrap()).unwrap()
-    };
-    let [ca, client, server] = ["ca", "client", "server"]
-        .map(|name| (read(format!("{name}.pem")), read(format!("{name}.key"))));
-    let ca = Identity::new(ca.0.certificates().unwrap(), ca.1.private_key().unwrap()).unwrap();
+    let folder = directory.join("keys");
+    let read = |name| ["pem", "key"].map(|it| keys::read(&folder.join(format!("{name}.{it}"))));
+    let ca = keys::identity(&folder, "ca");
     let list = ca.issue_crl(&[], UnixTime::now()..=UnixTime::NEVER, &mut SystemRandom).unwrap();
     let mut files = vec![ca.certificate().der().to_vec(), list.view().der().to_vec()];
-    for (certificate, key) in [client, server] {
+    for [certificate, key] in ["client", "server"].map(read) {
         files.push(certificate.certificates().unwrap()[0].der().to_vec());
         files.push(match key.any_key().unwrap() {
             AnyKey::Signing(key) => key.to_der().last_chunk::<32>().unwrap().to_vec(),
@@ -128,7 +126,7 @@ fn every_job_fits_the_stack_that_the_header_gives() {
     let files = [by_kem, by_signature]
         .map(|sets| sets.map(|(ca, leaves)| credentials(&directory, ca, leaves)));
     let updates = [SignatureId::MlDsa87, SignatureId::Falcon1024].map(|algorithm| {
-        let key = PrivateKey::generate(algorithm, &mut SystemRandom).unwrap();
+        let key = keys::key(algorithm);
         [key.public_key().bytes().to_vec(), key.sign(b"update", &mut SystemRandom).unwrap()]
     });
     let now = u32::try_from(UnixTime::now().as_secs()).unwrap();

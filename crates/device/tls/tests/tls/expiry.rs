@@ -1,27 +1,18 @@
 //! Tickets and connections, when a CA above the peer expires.
 
 use pqair_crypto::signature::SignatureId::MlDsa44;
-use pqair_pki::host::{Identity, PrivateKey, SystemRandom, Template};
-use pqair_pki::{Clock, Purpose, UnixTime};
+use pqair_pki::host::Template;
+use pqair_pki::{Clock, UnixTime};
 use pqair_tls::Error;
 
-use crate::support::{CLOCK, HOST, Pair, Pki, START, after, cause, credentials};
+use crate::support::{CLOCK, Pair, Pki, START, after, cause, credentials, issue, leaves, root};
 
 /// Leaves that never expire, under a root and an intermediate that end at these times.
 fn two_tiers(root_end: UnixTime, middle_end: UnixTime) -> Pki {
-    let key = || PrivateKey::generate(MlDsa44, &mut SystemRandom).unwrap();
-    let issue = |issuer: &Identity, template: Template| {
-        let key = key();
-        let own = issuer.issue(&template, key.public_key(), &mut SystemRandom).unwrap();
-        Identity::new(&[&[own], issuer.chain()].concat(), key).unwrap()
-    };
     let authority = |end, name| Template::ca(START..=end).with_subject(name).unwrap();
-    let ca = Identity::self_signed(&authority(root_end, "CN=Root"), key(), &mut SystemRandom);
-    let ca = ca.unwrap();
-    let middle = issue(&ca, authority(middle_end, "CN=Middle"));
-    let leaf = |purpose| Template::leaf(&[purpose], START..=UnixTime::NEVER);
-    let server = issue(&middle, leaf(Purpose::Server).with_host(HOST).unwrap());
-    let client = issue(&middle, leaf(Purpose::Client).with_subject("CN=device-1").unwrap());
+    let ca = root(authority(root_end, "CN=Root"), MlDsa44);
+    let middle = issue(&ca, MlDsa44, authority(middle_end, "CN=Middle"));
+    let [server, client] = leaves(&middle, [MlDsa44; 2], UnixTime::NEVER);
     Pki { ca, server, client }
 }
 

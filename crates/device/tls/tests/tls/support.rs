@@ -32,16 +32,9 @@ impl Pki {
 
     /// The algorithms are the CA's, the server's and the client's. The leaves expire at `end`.
     pub fn mixed([ca, server, client]: [SignatureId; 3], end: UnixTime) -> Self {
-        let key = |id| PrivateKey::generate(id, &mut SystemRandom).unwrap();
-        let root = Template::ca(START..=UnixTime::NEVER).with_subject("CN=Test root").unwrap();
-        let ca = Identity::self_signed(&root, key(ca), &mut SystemRandom).unwrap();
-        let issue = |template: Template, key: PrivateKey| {
-            let leaf = ca.issue(&template, key.public_key(), &mut SystemRandom).unwrap();
-            Identity::new(&[leaf, ca.chain()[0].clone()], key).unwrap()
-        };
-        let leaf = |purpose| Template::leaf(&[purpose], START..=end);
-        let server = issue(leaf(Purpose::Server).with_host(HOST).unwrap(), key(server));
-        let client = issue(leaf(Purpose::Client).with_subject("CN=device-1").unwrap(), key(client));
+        let ca =
+            root(Template::ca(START..=UnixTime::NEVER).with_subject("CN=Test root").unwrap(), ca);
+        let [server, client] = leaves(&ca, [server, client], end);
         Self { ca, server, client }
     }
 
@@ -61,6 +54,27 @@ impl Pki {
         let groups: Vec<_> = groups.iter().map(|&id| host::server_group(id).unwrap()).collect();
         host::server(&groups, credentials(&self.server)).with_client_trust(self.trust())
     }
+}
+
+pub fn root(template: Template, algorithm: SignatureId) -> Identity {
+    let key = PrivateKey::generate(algorithm, &mut SystemRandom).unwrap();
+    Identity::self_signed(&template, key, &mut SystemRandom).unwrap()
+}
+
+/// A new key, whose chain goes on with its issuer's.
+pub fn issue(issuer: &Identity, algorithm: SignatureId, template: Template) -> Identity {
+    let key = PrivateKey::generate(algorithm, &mut SystemRandom).unwrap();
+    let own = issuer.issue(&template, key.public_key(), &mut SystemRandom).unwrap();
+    Identity::new(&[&[own], issuer.chain()].concat(), key).unwrap()
+}
+
+/// A server and a client, which expire at `end`.
+pub fn leaves(ca: &Identity, [server, client]: [SignatureId; 2], end: UnixTime) -> [Identity; 2] {
+    let leaf = |purpose| Template::leaf(&[purpose], START..=end);
+    [
+        issue(ca, server, leaf(Purpose::Server).with_host(HOST).unwrap()),
+        issue(ca, client, leaf(Purpose::Client).with_subject("CN=device-1").unwrap()),
+    ]
 }
 
 pub fn credentials(identity: &Identity) -> Credentials {

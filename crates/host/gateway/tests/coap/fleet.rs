@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use pqair_crypto::ml_kem::ml_kem_512;
-use pqair_crypto::signature::SignatureId;
+use pqair_crypto::signature::SignatureId::MlDsa44;
 use pqair_edhoc::client::{self, Client, Event, Request};
 use pqair_edhoc::coap::{Code, Content, Settings};
 use pqair_edhoc::edhoc::{
@@ -17,7 +17,8 @@ use pqair_gateway::coap::{Gateway, Limits, Peer, Peers, serve};
 use pqair_gateway::{Application, Reply, Runtime};
 use pqair_host::edhoc::{ConfigBuf, IdentityBuf};
 use pqair_host::{algorithms, clock};
-use pqair_pki::host::{self, PrivateKey, SystemRandom, Template};
+use pqair_mock::keys::{issued, self_signed};
+use pqair_pki::host::{self, SystemRandom, Template};
 use pqair_pki::{Purpose, UnixTime};
 use tokio::sync::{Mutex, oneshot};
 
@@ -38,14 +39,11 @@ pub struct Fleet {
 
 impl Fleet {
     pub fn new(devices: usize, reference: Reference<'static>) -> Self {
-        let key = || PrivateKey::generate(SignatureId::MlDsa44, &mut SystemRandom).unwrap();
         let validity = || UnixTime::from_secs(1_700_000_000)..=UnixTime::NEVER;
-        let ca = Template::ca(validity()).with_subject("CN=ca").unwrap();
-        let ca = host::Identity::self_signed(&ca, key(), &mut SystemRandom).unwrap();
+        let ca = self_signed(&Template::ca(validity()).with_subject("CN=ca").unwrap(), MlDsa44);
         let issue = |purpose, name: &str| {
-            let (template, key) = (Template::leaf(&[purpose], validity()).with_host(name), key());
-            let certificate = ca.issue(&template.unwrap(), key.public_key(), &mut SystemRandom);
-            leak(host::Identity::new(&[certificate.unwrap()], key).unwrap())
+            let template = Template::leaf(&[purpose], validity()).with_host(name).unwrap();
+            leak(issued(&ca, &template, MlDsa44))
         };
         let gateway = issue(Purpose::Server, "localhost");
         let devices =

@@ -6,12 +6,13 @@ use pqair_crypto::signature::SignatureId::{EcdsaP256, Ed25519, Falcon512, MlDsa4
 use pqair_enrol::Operation::{Challenge, Enrol};
 use pqair_gateway::enrolment::Refusal;
 use pqair_host::pki::RequestFault;
+use pqair_mock::keys::key;
 use pqair_pki::host::{KemAlgorithm, KemKey, SystemRandom};
 use pqair_pki::request::{self, Proof, Subject};
 use pqair_pki::{Certificate, Error, Purpose, UnixTime};
 use pqair_testkit::{assert_mentions, output_of, tool_in};
 
-use crate::world::{World, key, leaf, request};
+use crate::world::{World, leaf, request};
 
 #[test]
 fn a_device_gets_only_its_own_name_and_no_weaker_key() {

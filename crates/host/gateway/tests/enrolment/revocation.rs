@@ -8,10 +8,11 @@ use pqair_enrol::Operation::{Enrol, Status};
 use pqair_gateway::enrolment::{Refusal, records};
 use pqair_gateway::store::{Location, StateKey, Store};
 use pqair_host::pki::Issued;
+use pqair_mock::keys::key;
 use pqair_pki::host::{Reason, Revocation};
 use pqair_testkit::{Postgres, assert_mentions};
 
-use crate::world::{ED25519, Failure, World, days_ago, key, leaf, request};
+use crate::world::{ED25519, Failure, World, days_ago, leaf, request};
 
 fn shuts_out_until_admitted(mut world: World) {
     let (factory, neighbour) =

@@ -3,11 +3,12 @@
 use pqair_crypto::signature::SignatureId::{EcdsaP256, Ed25519, MlDsa44};
 use pqair_enrol::Error::{BadSuccessor, NotASuccessor};
 use pqair_enrol::Operation::{Challenge, Link, Renew, Status, Successor};
+use pqair_mock::keys::{key, self_signed};
 use pqair_pki::Error::{BadSignature, ClassicalKey, WrongIssuer};
 use pqair_pki::UnixTime;
 use pqair_pki::host::{Identity, SystemRandom, Template};
 
-use crate::world::{ED25519, Failure, ML_KEM, World, days_ago, key};
+use crate::world::{ED25519, Failure, ML_KEM, World, days_ago};
 
 #[test]
 fn a_device_follows_its_root_through_two_successors_and_keeps_its_identity() {
@@ -75,9 +76,9 @@ fn only_what_the_root_has_named_as_its_successor_is_taken() {
     device.check_in(&world).unwrap();
     world.roll(MlDsa44);
 
-    let (root, random) = (&world.roots[1], &mut SystemRandom);
+    let root = &world.roots[1];
     let ca = |name: &str, start| Template::ca(start..=UnixTime::NEVER).with_subject(name).unwrap();
-    let stranger = Identity::self_signed(&ca("root", days_ago(0)), key(MlDsa44), random).unwrap();
+    let stranger = self_signed(&ca("root", days_ago(0)), MlDsa44);
     let issue = |by: &Identity, template, id| {
         by.issue(&template, key(id).public_key(), &mut SystemRandom).unwrap().der().to_vec()
     };

@@ -6,11 +6,12 @@ use pqair_enrol::Operation::{Challenge, Enrol, Link, Path, Renew, Status, Succes
 use pqair_enrol::{Error, Next};
 use pqair_gateway::enrolment::{Refusal, records};
 use pqair_host::Peer;
+use pqair_mock::keys::key;
 use pqair_pki::Error::{BadSignature, NotACa, UnknownIssuer};
 use pqair_pki::host::{Identity, Reason, Request, SystemRandom, Template, verifiers};
 use pqair_pki::{Purpose, UnixTime, certs_only};
 
-use crate::world::{Device, ECDSA, ED25519, Failure, ML_KEM, World, days_ago, key, request, root};
+use crate::world::{Device, ECDSA, ED25519, Failure, ML_KEM, World, days_ago, request, root};
 
 /// Gives the device's next request to `answer`, whatever its connection.
 fn step(device: &mut Device, answer: impl FnOnce(&[u8]) -> (Code, Vec<u8>)) -> Result<Next, Error> {

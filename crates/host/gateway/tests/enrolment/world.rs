@@ -17,6 +17,7 @@ use pqair_host::authorities::Sources;
 use pqair_host::devices::Devices;
 use pqair_host::pki::{Issuer, dates};
 use pqair_host::trust::Rules;
+use pqair_mock::keys::{issued, key, self_signed};
 use pqair_pki::host::{
     CertificateBuf, Identity, PrivateKey, Reason, Revocation, SystemRandom, Template, verifiers,
 };
@@ -32,17 +33,13 @@ pub const ML_DSA: NewKey<'_> =
     NewKey::Signing(&ml_dsa_44::SMALL_KEY_GENERATOR, &ml_dsa_44::SMALL_SIGNER);
 pub const ML_KEM: NewKey<'_> = NewKey::Kem(&ml_kem_512::SMALL_DECAPSULATOR);
 
-pub fn key(id: SignatureId) -> PrivateKey {
-    PrivateKey::generate(id, &mut SystemRandom).unwrap()
-}
-
 pub fn days_ago(days: u64) -> UnixTime {
     UnixTime::from_secs(UnixTime::now().as_secs() - days * 86_400)
 }
 
 pub fn root(name: &str) -> Identity {
     let template = Template::ca(days_ago(1000)..=UnixTime::NEVER).with_subject(name).unwrap();
-    Identity::self_signed(&template, key(SignatureId::Ed25519), &mut SystemRandom).unwrap()
+    self_signed(&template, SignatureId::Ed25519)
 }
 
 /// A client's certificate for a new key, from two years ago until `end`.
@@ -158,11 +155,10 @@ impl World {
 
     /// Puts another CA below the issuer, which then issues.
     pub fn delegate(&mut self) {
-        let (name, key) = (format!("CA {}", self.intermediates.len()), key(SignatureId::Ed25519));
+        let name = format!("CA {}", self.intermediates.len());
         let template = Template::ca(days_ago(1)..=UnixTime::NEVER).with_subject(&name).unwrap();
         let above = self.intermediates.first().or(self.roots.last()).unwrap();
-        let ca = above.issue(&template, key.public_key(), &mut SystemRandom).unwrap();
-        self.intermediates.insert(0, Identity::new(&[ca], key).unwrap());
+        self.intermediates.insert(0, issued(above, &template, SignatureId::Ed25519));
         self.restart();
     }
 

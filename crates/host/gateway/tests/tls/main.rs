@@ -17,8 +17,9 @@ use std::{io, thread};
 use pqair_crypto::signature::SignatureId;
 use pqair_gateway::tls::{self, Remote, Server, Settings, Stream};
 use pqair_gateway::{Bridge, LogWriter, Runtime, mqtt};
+use pqair_mock::keys::{issued, self_signed};
 use pqair_mock::{Broker, PATIENCE};
-use pqair_pki::host::{Identity, PrivateKey, SystemRandom, Template};
+use pqair_pki::host::{Identity, Template};
 use pqair_pki::{Purpose, UnixTime};
 use pqair_tls::{ClientConfig, Credentials, Trust, host};
 use tokio::sync::oneshot;
@@ -34,29 +35,20 @@ struct Gateway {
     _stop: oneshot::Sender<()>,
 }
 
-fn key(algorithm: SignatureId) -> PrivateKey {
-    PrivateKey::generate(algorithm, &mut SystemRandom).unwrap()
-}
-
 fn root(subject: &str, algorithm: SignatureId) -> Arc<Identity> {
     let template = Template::ca(LONG_AGO..=UnixTime::NEVER).with_subject(subject).unwrap();
-    Identity::self_signed(&template, key(algorithm), &mut SystemRandom).unwrap().into()
-}
-
-fn issue(ca: &Identity, template: &Template) -> Identity {
-    let key = key(SignatureId::MlDsa44);
-    let chain = [ca.issue(template, key.public_key(), &mut SystemRandom).unwrap()];
-    Identity::new(&chain, key).unwrap()
+    self_signed(&template, algorithm).into()
 }
 
 fn server_credentials(ca: &Identity) -> Credentials {
     let template = Template::leaf(&[Purpose::Server], LONG_AGO..=UnixTime::NEVER);
-    Credentials::from_identity(&issue(ca, &template.with_host("localhost").unwrap())).unwrap()
+    let own = issued(ca, &template.with_host("localhost").unwrap(), SignatureId::MlDsa44);
+    Credentials::from_identity(&own).unwrap()
 }
 
 fn device(ca: &Identity, subject: &str, not_after: UnixTime) -> Identity {
     let template = Template::leaf(&[Purpose::Client], LONG_AGO..=not_after);
-    issue(ca, &template.with_subject(subject).unwrap())
+    issued(ca, &template.with_subject(subject).unwrap(), SignatureId::MlDsa44)
 }
 
 fn trust(ca: &Identity) -> Trust {

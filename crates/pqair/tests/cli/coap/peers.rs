@@ -5,7 +5,8 @@ use std::process::Command;
 
 use pqair_crypto::ml_kem::ml_kem_512;
 use pqair_edhoc::edhoc::*;
-use pqair_pki::host::{Bundle, SystemRandom, verifiers};
+use pqair_mock::keys::identity;
+use pqair_pki::host::{SystemRandom, verifiers};
 use pqair_testkit::{output_of, python, tool};
 
 use super::{DEVICE, GATEWAY, Server, workdir};
@@ -84,11 +85,10 @@ fn aiocoap_serves_the_later_blocks_of_a_post_quantum_handshake() {
 fn libcoap_posts_message_1_in_blocks_and_fetches_message_2() {
     let dir = workdir("ml-dsa-44", "ml-dsa-44");
     let gateway = Server::gateway(&dir, GATEWAY);
-    let [server, client, key] = ["k/server.pem", "k/client.pem", "k/client.key"]
-        .map(|name| Bundle::parse(&fs::read(dir.path(name)).unwrap()).unwrap());
-    let [server, client] = [&server, &client]
-        .map(|it| Credential::certificate(it.certificates().unwrap()[0].der()).unwrap());
-    let key = key.private_key().unwrap();
+    let ends = ["server", "client"].map(|name| identity(&dir.path("k"), name));
+    let [server, client] =
+        ends.each_ref().map(|it| Credential::certificate(it.chain()[0].der()).unwrap());
+    let key = ends[1].key();
     let own =
         [Identity::signing(client, Reference::Value, key.algorithm().signer, key.expose_secret())];
     let suites = [Suite::draft_1(KeyExchange::Decapsulator(&ml_kem_512::FAST_DECAPSULATOR))];

@@ -10,7 +10,7 @@ use std::time::Instant;
 use pqair_host::tls::{Remote, Stream};
 pub use pqair_mock::*;
 use pqair_pki::UnixTime;
-use pqair_pki::host::{Bundle, Identity, SystemRandom};
+use pqair_pki::host::{Identity, SystemRandom};
 use pqair_testkit::Running;
 use pqair_tls::mqtt::{Connect, Version};
 use pqair_tls::{Credentials, Trust, host};
@@ -38,14 +38,9 @@ pub fn as_device(name: &str) -> String {
     format!("--cert k/{name}.pem --key k/{name}.key --ca k/ca.pem")
 }
 
-fn read(dir: &Workdir, file: &str) -> Bundle {
-    Bundle::parse(&std::fs::read(dir.path(file)).unwrap()).unwrap()
-}
-
 /// `k/NAME.pem` with its key.
 pub fn identity(dir: &Workdir, name: &str) -> Identity {
-    let key = read(dir, &format!("k/{name}.key")).private_key().unwrap();
-    Identity::new(read(dir, &format!("k/{name}.pem")).certificates().unwrap(), key).unwrap()
+    keys::identity(&dir.path("k"), name)
 }
 
 /// Has the CA `k/CA.pem` write a list, which is long overdue, that revokes each `k/NAME.pem`.
@@ -165,7 +160,8 @@ impl Gateway {
 
     /// How a device reaches it. Each connection resumes the one before.
     pub fn remote_as(&self, dir: &Workdir, credentials: Credentials) -> Remote {
-        let trust = Trust::from_certificates(read(dir, "k/ca.pem").certificates().unwrap());
+        let trust =
+            Trust::from_certificates(keys::read(&dir.path("k/ca.pem")).certificates().unwrap());
         let config =
             host::client(&host::client_groups(), trust.unwrap()).with_credentials(credentials);
         let remote = Remote::new("127.0.0.1", self.tls.port());

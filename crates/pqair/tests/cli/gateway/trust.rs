@@ -4,8 +4,9 @@ use std::fs;
 use std::net::UdpSocket;
 
 use pqair_crypto::signature::SignatureId;
+use pqair_mock::keys::self_signed;
 use pqair_pki::UnixTime;
-use pqair_pki::host::{Identity, PrivateKey, SystemRandom, Template};
+use pqair_pki::host::Template;
 
 use super::support::{
     DEVICE, DeadPort, Gateway, SERVER, as_device, identity, issue, revoke, workdir,
@@ -130,8 +131,7 @@ fn the_list_of_a_cas_new_key_revokes_what_its_old_key_issued() {
     let dir = workdir("");
     let name = identity(&dir, "ca").certificate().subject().to_string();
     let template = Template::ca(UnixTime::now()..=UnixTime::NEVER).with_subject(&name).unwrap();
-    let key = PrivateKey::generate(SignatureId::MlDsa44, &mut SystemRandom).unwrap();
-    let new = Identity::self_signed(&template, key, &mut SystemRandom).unwrap();
+    let new = self_signed(&template, SignatureId::MlDsa44);
     let dir = dir.with_file("k/new.pem", new.chain()[0].to_pem());
     let dir = dir.with_file("k/new.key", new.key().to_pem().as_bytes());
     join(&dir, "both.pem", &["k/ca.pem", "k/new.pem"]);
