@@ -206,7 +206,7 @@ fn gateway() -> Outcome {
 
 /// The page's functions need a gateway, against which that crate's tests make the same calls.
 #[test]
-#[allow(dead_code)]
+#[expect(dead_code, reason = "they are only compiled")]
 fn resets() {
     include!(example!("resets-0"));
 }

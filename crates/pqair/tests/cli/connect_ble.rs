@@ -1,6 +1,5 @@
 //! `ble-pair` on real host stacks: the examples on trouble and on NimBLE as the peripheral,
-//! bumble's controllers as
-//! the radio, and `pqair connect` or a central in Python.
+//! bumble's controllers as the radio, and `pqair connect` or a central in Python.
 
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::net::TcpListener;

@@ -25,8 +25,8 @@ fn a_reading_is_small_after_the_device_resets_and_after_the_gateway_is_killed() 
     let [first, after_reset] = [(); 2].map(|()| bytes_of_a_reading(&dir, &gateway));
     gateway.stop();
     let after_kill = bytes_of_a_reading(&dir, &Server::gateway(&dir, GATEWAY));
-    println!("{first} {after_reset} {after_kill}");
-    assert!(first > 10_000 && after_reset <= 200 && after_kill <= 400);
+    let sizes = [first, after_reset, after_kill];
+    assert!(first > 10_000 && after_reset <= 200 && after_kill <= 400, "{sizes:?}");
 
     let forgetful = Server::gateway(&dir, &format!("{GATEWAY} --state memory"));
     let [renewed, next] = [(); 2].map(|()| bytes_of_a_reading(&dir, &forgetful));

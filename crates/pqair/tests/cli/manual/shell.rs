@@ -148,7 +148,7 @@ fn every_command_succeeds() {
         bash.envs(dir.command("").get_envs().map(|(name, value)| (name, value.unwrap())));
         bash.env("no_proxy", "127.0.0.1").env("PERIPHERAL", trouble_peripheral());
         let started = Instant::now();
-        output_of(bash.env("PATH", &path).env("CHECKOUT", in_checkout("")).env("PAGE", &name));
+        output_of(bash.env("PATH", &path).env("CHECKOUT", in_checkout("")));
         println!("{name} took {:.1?}", started.elapsed());
     }
     assert!(lines > 50, "{lines}");

@@ -1,4 +1,4 @@
-//! Every algorithm: the host's results, known answers and memory.
+//! Every signature on the emulated Cortex-M4: the host's results, known answers and memory.
 
 use pqair_crypto::falcon::falcon_512;
 use pqair_endpoint::{SIGNATURES, SeededRandom};

@@ -1,3 +1,0 @@
-//! Signatures on the emulated Cortex-M4.
-
-mod registry;
