@@ -2,7 +2,6 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::path::Path;
 
 use pqair_gateway::store::{Location, Store, Transaction};
 use pqair_pki::UnixTime;
@@ -15,15 +14,17 @@ use crate::{Gateway, client, device, visit};
 struct Fleet {
     gateways: [Gateway; 2],
     stores: [Store; 2],
+    _folder: tempfile::TempDir,
 }
 
 impl Fleet {
-    fn start(folder: &Path) -> Self {
-        let location = Location::File(folder.join("store"));
+    fn start() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let location = Location::File(folder.path().join("store"));
         let stores = [(); 2].map(|()| Store::open(&location, None).unwrap());
         let first = Gateway::start(|it| it.store = Some(stores[0].clone()));
         let second = Gateway::under(first.ca.clone(), |it| it.store = Some(stores[1].clone()));
-        Self { gateways: [first, second], stores }
+        Self { gateways: [first, second], stores, _folder: folder }
     }
 
     fn device(&self) -> ClientConfig {
@@ -50,8 +51,7 @@ impl Fleet {
 
 #[test]
 fn a_ticket_serves_at_either_gateway_and_only_once() {
-    let folder = tempfile::tempdir().unwrap();
-    let fleet = Fleet::start(folder.path());
+    let fleet = Fleet::start();
     let device = fleet.device();
     assert_eq!([0, 1, 1, 0].map(|at| fleet.visit(at, &device).unwrap()), [false, true, true, true]);
     assert_eq!(fleet.run("SELECT COUNT(*) FROM pqair_tickets"), 1);
@@ -70,8 +70,7 @@ fn a_ticket_serves_at_either_gateway_and_only_once() {
 
 #[test]
 fn a_ticket_serves_at_its_own_gateway_while_the_store_cannot_write() {
-    let folder = tempfile::tempdir().unwrap();
-    let fleet = Fleet::start(folder.path());
+    let fleet = Fleet::start();
     let (release, released) = std::sync::mpsc::channel::<()>();
     let stalled = fleet.stores[0].read(move |_: &mut Transaction<'_>| Ok(released.recv()));
     let remote = fleet.gateways[0].remote_with(fleet.device());
@@ -82,8 +81,7 @@ fn a_ticket_serves_at_its_own_gateway_while_the_store_cannot_write() {
 
 #[test]
 fn a_stored_ticket_ends_with_its_day_and_with_the_trust_in_its_device() {
-    let folder = tempfile::tempdir().unwrap();
-    let fleet = Fleet::start(folder.path());
+    let fleet = Fleet::start();
     let ca = &fleet.gateways[0].ca;
     let own = device(ca, "client", UnixTime::NEVER);
     let device = client(ca, &own);
@@ -97,8 +95,7 @@ fn a_stored_ticket_ends_with_its_day_and_with_the_trust_in_its_device() {
 
 #[test]
 fn resuming_does_not_put_off_the_next_full_handshake() {
-    let folder = tempfile::tempdir().unwrap();
-    let fleet = Fleet::start(folder.path());
+    let fleet = Fleet::start();
     let device = fleet.device();
     let visits = [0, 1, 0, 1].map(|at| {
         let is_resumed = fleet.visit(at, &device).unwrap();
@@ -110,8 +107,7 @@ fn resuming_does_not_put_off_the_next_full_handshake() {
 
 #[test]
 fn the_oldest_tickets_make_room() {
-    let folder = tempfile::tempdir().unwrap();
-    let fleet = Fleet::start(folder.path());
+    let fleet = Fleet::start();
     let devices: Vec<_> = (0..20).map(|_| fleet.device()).collect();
     assert!(devices.iter().all(|device| fleet.visit(0, device) == Some(false)));
     assert!(fleet.run("SELECT COUNT(*) FROM pqair_tickets") <= 16);

@@ -22,8 +22,7 @@ impl<'a> BackEnd<'a> {
     }
 
     fn gateway(&self, flags: &str) -> Gateway {
-        let broker = format!("--broker mqtt://127.0.0.1:{} --broker-timeout 60", self.broker.plain);
-        Gateway::start(self.dir, &format!("{broker} {flags}"))
+        self.broker.gateway(self.dir, flags)
     }
 
     fn publish(&self, topic: &str, flags: &str) {

@@ -59,9 +59,9 @@ impl Mosquitto {
         self.subscriber(dir, &format!("-p {} -t #", self.plain))
     }
 
-    fn gateway(&self, dir: &Workdir) -> Gateway {
+    pub fn gateway(&self, dir: &Workdir, flags: &str) -> Gateway {
         let broker = format!("--broker mqtt://127.0.0.1:{} --broker-timeout 60", self.plain);
-        Gateway::start(dir, &format!("{SERVER} {broker}"))
+        Gateway::start(dir, &format!("{broker} {flags}"))
     }
 }
 
@@ -102,7 +102,7 @@ fn a_message_reaches_mosquitto_sub_directly() {
 fn a_message_reaches_mosquitto_sub_through_the_gateway_with_falcon_and_from_edhoc() {
     let dir = workdir("--ca falcon-512 --server falcon-512");
     let mut broker = Mosquitto::start(&dir, "", None);
-    let (gateway, mut watcher) = (broker.gateway(&dir), broker.watcher(&dir));
+    let (gateway, mut watcher) = (broker.gateway(&dir, SERVER), broker.watcher(&dir));
     let connect = format!("connect mqtts://{}/door {DEVICE} --kem ml-kem-512", gateway.tls);
     for flags in ["", "--qos 0", "--mqtt-version 3.1.1"] {
         let (printed, _) = dir.run(&format!("{connect} --data open --subscribe # {flags}"));
@@ -126,7 +126,7 @@ fn mosquittos_clients_are_confined_by_the_gateway() {
     let dir = workdir("");
     issue(&dir, "wild", "+", "");
     let mut broker = Mosquitto::start(&dir, "", None);
-    let (gateway, mut watcher) = (broker.gateway(&dir), broker.watcher(&dir));
+    let (gateway, mut watcher) = (broker.gateway(&dir, SERVER), broker.watcher(&dir));
     let port = gateway.tls.port();
     let own = |name| format!("-p {port} --cafile k/ca.pem --cert k/{name}.pem --key k/{name}.key");
     let publish = |name, flags: &str| {
@@ -192,7 +192,7 @@ fn through(gateway: &Gateway) -> String {
 fn mosquittos_clients_speak_version_3_1_and_set_each_field_of_version_5() {
     let dir = workdir("");
     let mut broker = Mosquitto::start(&dir, "", None);
-    let (gateway, mut watcher) = (broker.gateway(&dir), broker.watcher(&dir));
+    let (gateway, mut watcher) = (broker.gateway(&dir, SERVER), broker.watcher(&dir));
     let own = through(&gateway);
     let fields = "receive-maximum 2,maximum-packet-size 200,\
         topic-alias-maximum 5,request-response-information 1,request-problem-information 0,\
@@ -219,7 +219,7 @@ fn a_mosquitto_bridge_in_each_version_gets_no_echo_of_its_own_messages() {
     let dir = workdir("");
     for version in ["mqttv31", "mqttv311", "mqttv50"] {
         let mut broker = Mosquitto::start(&dir, "", None);
-        let (gateway, mut watcher) = (broker.gateway(&dir), broker.watcher(&dir));
+        let (gateway, mut watcher) = (broker.gateway(&dir, SERVER), broker.watcher(&dir));
         let settings = format!(
             "connection up\naddress {}\ntopic # both 1\nbridge_protocol_version {version}\n\
              remote_clientid edge\nbridge_cafile k/ca.pem\nbridge_certfile k/client.pem\n\
@@ -247,7 +247,7 @@ fn a_mosquitto_bridge_in_each_version_gets_no_echo_of_its_own_messages() {
 fn mosquitto_rr_gets_one_answer_from_a_confined_device() {
     let dir = workdir("");
     let mut broker = Mosquitto::start(&dir, "", None);
-    let gateway = broker.gateway(&dir);
+    let gateway = broker.gateway(&dir, SERVER);
     let own = format!("{} -V 5", through(&gateway));
     let mut device = broker.subscriber(&dir, &format!("{own} -t ask -F to=%R"));
     let line = format!("-h 127.0.0.1 -p {} -t devices/client/ask -e back/7 -m ? -v", broker.plain);

@@ -28,12 +28,6 @@ pub fn frames(pair: &Ble) -> Vec<String> {
     lines.collect()
 }
 
-fn stream(pair: &Ble, sender: Role) -> Vec<u8> {
-    let sent =
-        pair.log.iter().filter(|(from, (_, frame))| *from == sender && frame_name(frame) == "data");
-    sent.flat_map(|(_, (_, frame))| frame[2..].to_vec()).collect()
-}
-
 #[test]
 fn the_specification_shows_what_is_sent() {
     let mut pair = pair_on(Link::gatt(517), MlKem512, Method::NumericComparison);
@@ -41,7 +35,8 @@ fn the_specification_shows_what_is_sent() {
     pair.a.handshake.send(b"hello").unwrap();
     pair.run();
     let bonds = bonds_of(&pair);
-    let (central, peripheral) = (stream(&pair, Role::Initiator), stream(&pair, Role::Responder));
+    let (central, peripheral) =
+        (stream(&pair.log, Role::Initiator), stream(&pair.log, Role::Responder));
     let mut transcript = [0; 32];
     let (key, ciphertext) = (&central[12..812], &peripheral[12..780]);
     let pieces = [b"pqair ble-pair 1", &central[..9], &peripheral[..9], &[0x10], key, ciphertext];

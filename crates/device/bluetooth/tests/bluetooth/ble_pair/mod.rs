@@ -12,7 +12,7 @@ mod transport;
 mod window;
 
 use pqair_bluetooth::ble::Link;
-use pqair_bluetooth::ble_pair::{Backoff, Bond, MIN_BUFFER_LEN, Pairing};
+use pqair_bluetooth::ble_pair::{Backoff, Bond, MIN_BUFFER_LEN, Pairing, frame_name};
 use pqair_bluetooth::{Error, Handshake, Method, Policy, Role};
 use pqair_crypto::kem::KemId::{self, MlKem512};
 
@@ -85,4 +85,11 @@ fn assert_same_key(pair: &Ble) {
     pair.assert_complete();
     assert_eq!(exported(&pair.a.handshake, b"test"), exported(&pair.b.handshake, b"test"));
     assert_eq!(pair.a.handshake.outcome().unwrap(), pair.b.handshake.outcome().unwrap());
+}
+
+/// What one end has sent in frames of data, without their headers.
+fn stream(log: &[(Role, lock::Frame)], sender: Role) -> Vec<u8> {
+    let data =
+        log.iter().filter(|(from, (_, frame))| *from == sender && frame_name(frame) == "data");
+    data.flat_map(|(_, (_, frame))| frame[2..].to_vec()).collect()
 }

@@ -1,7 +1,7 @@
 //! What a stolen bond opens, and what a lost message does to a bond.
 
 use pqair_bluetooth::Event;
-use pqair_bluetooth::ble_pair::{Delivery, frame_name};
+use pqair_bluetooth::ble_pair::Delivery;
 use pqair_crypto::aead::{Aead, Aes256Ccm};
 use pqair_crypto::hash::{hmac_sha256, sha256};
 use pqair_time::Instant;
@@ -14,12 +14,6 @@ fn hmac(key: &[u8], pieces: &[&[u8]]) -> [u8; 32] {
     let mut out = [0; 32];
     hmac_sha256(key, pieces, &mut out);
     out
-}
-
-fn stream(log: &[(Role, Frame)], sender: Role) -> Vec<u8> {
-    let data =
-        log.iter().filter(|(from, (_, frame))| *from == sender && frame_name(frame) == "data");
-    data.flat_map(|(_, (_, frame))| frame[2..].to_vec()).collect()
 }
 
 /// Whether a thief who has `bond`, and works out those after it, reads the central's first record.

@@ -1,6 +1,7 @@
 use pqair_edhoc::edhoc::{Method, initiate};
 use pqair_gateway::Domains;
 use pqair_gateway::coap::{Connection, Peers};
+use pqair_host::edhoc::ConfigBuf;
 use pqair_testkit::wait_for;
 
 use super::*;
@@ -11,6 +12,13 @@ const SLOW: Request<'static> = Request::new(Code::POST, "/slow").with_payload(b"
 fn status(datagram: &[u8]) -> (Code, bool) {
     let content = Message::parse(datagram).unwrap().content;
     (content.code(), content.option(option::OSCORE).is_some())
+}
+
+/// Its settings, with another fleet's CA in place of its own.
+fn distrustful(site: &Site) -> Arc<ConfigBuf> {
+    let mut responder = site.fleet.responder();
+    responder.peers = Peers::devices(Fleet::new(0, Reference::Value).ca.chain().to_vec());
+    Arc::new(responder)
 }
 
 fn back_up(site: &Site) -> PathBuf {
@@ -226,9 +234,7 @@ fn a_reload_keeps_a_trusted_device_and_cuts_off_any_other() {
     gateway.control.reload(Arc::new(site.fleet.responder()), Domains::default());
     assert_eq!(device.cost_of_a_reading(), usual);
 
-    let mut distrustful = site.fleet.responder();
-    distrustful.peers = Peers::devices(Fleet::new(0, Reference::Value).ca.chain().to_vec());
-    gateway.control.reload(Arc::new(distrustful), Domains::default());
+    gateway.control.reload(distrustful(&site), Domains::default());
     let reloaded = || device.post("/t", b"late").err();
     assert_eq!(wait_for("the reload", reloaded), client::Error::OutcomeUnknown(Code::UNAUTHORIZED));
     let taken = site.taken().len();
@@ -252,9 +258,8 @@ fn a_resumption_key_serves_at_another_gateway_if_that_trusts_the_device() {
     let methods = [(); 3].map(|()| meet(&site.gateway()).unwrap());
     assert_eq!(methods, [Method::Signatures, Method::Psk, Method::Psk]);
 
-    let (gateway, mut distrustful) = (site.gateway(), site.fleet.responder());
-    distrustful.peers = Peers::devices(Fleet::new(0, Reference::Value).ca.chain().to_vec());
-    gateway.control.reload(Arc::new(distrustful), Domains::default());
+    let gateway = site.gateway();
+    gateway.control.reload(distrustful(&site), Domains::default());
     assert!(meet(&gateway).is_err());
 }
 
