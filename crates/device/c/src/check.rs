@@ -28,7 +28,7 @@ pub(crate) use name;
 pub struct pqair_fault {
     /// The field or the argument, such as `peer_name` or `room`. After an error it is never null.
     name: Text,
-    /// After `PQAIR_ERROR_BUFFER`, the bytes that it needs, or for scratch the words.
+    /// After `PQAIR_ERROR_BUFFER`, the bytes that it needs, or for scratch the words. For a key it is 0.
     needed: usize,
 }
 

@@ -146,7 +146,7 @@ pub struct pqair_edhoc_config {
     /// Its key identifier, if it has one.
     kid: pqair_bytes,
     /// Its key, in the form that `signer` or `decapsulator` takes, as `pqair pki export --as raw`
-    /// writes it. PEM and PKCS #8 give `PQAIR_ERROR_KEY`.
+    /// writes it. PEM and PKCS #8 have the wrong length, and give `PQAIR_ERROR_BUFFER`.
     secret_key: pqair_bytes,
     /// In place of `secret_key` and `signer`. It signs with the algorithm of `verifier`.
     secure_element: Option<&'static pqair_secure_element>,

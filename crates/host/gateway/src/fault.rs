@@ -12,23 +12,12 @@ use crate::metrics::Protocol;
 
 const KEM_ADVICE: &str = "; a key exchange without ML-KEM is accepted only if --kem names it";
 
-/// Error 1 has no cause that a program can read (RFC 9528, section 6.2).
-fn in_words(error: &edhoc::Error) -> String {
-    let advice = match error {
-        edhoc::Error::Refused(1) => {
-            "; check its own key, and that it trusts this gateway's certificate, name and dates"
-        }
-        _ => "",
-    };
-    format!("{error}{advice}")
-}
-
 /// Why the gateway ended a handshake or a connection. Each message speaks of the device as "it".
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Fault {
     /// An EDHOC handshake failed. If a certificate was refused, the text says which, and why.
-    #[error("{}", .1.clone().unwrap_or_else(|| in_words(.0)))]
+    #[error("{}", .1.clone().unwrap_or_else(|| .0.to_string()))]
     Edhoc(edhoc::Error, Option<String>),
     /// A TLS handshake, or a later record, failed.
     #[error(transparent)]

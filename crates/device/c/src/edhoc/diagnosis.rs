@@ -11,8 +11,8 @@ use super::{
 use crate::check::name;
 use crate::constants::{PQAIR_REFERENCE_KID, PQAIR_REFERENCE_VALUE};
 use crate::error::{
-    Outcome, PQAIR_ERROR_ARGUMENT, PQAIR_ERROR_CLOCK, PQAIR_ERROR_CONFIG, PQAIR_ERROR_CREDENTIAL,
-    PQAIR_ERROR_CRL, PQAIR_ERROR_KEY, PQAIR_ERROR_NULL,
+    Outcome, PQAIR_ERROR_ARGUMENT, PQAIR_ERROR_BUFFER, PQAIR_ERROR_CLOCK, PQAIR_ERROR_CONFIG,
+    PQAIR_ERROR_CREDENTIAL, PQAIR_ERROR_CRL, PQAIR_ERROR_KEY, PQAIR_ERROR_NULL,
 };
 use crate::memory::{Text, pqair_bytes};
 use crate::secure_element::pqair_secure_element;
@@ -85,7 +85,9 @@ impl pqair_edhoc_config {
                 _ => credential
             },
             PQAIR_ERROR_CREDENTIAL => first! { trusted if in_trust, _ => credential },
-            PQAIR_ERROR_KEY => first! { secret_key if self.has_unfit_key(role), _ => shared_key },
+            PQAIR_ERROR_KEY | PQAIR_ERROR_BUFFER => {
+                first! { secret_key if self.has_unfit_key(role), _ => shared_key }
+            }
             PQAIR_ERROR_CLOCK => name!(unix_time),
             PQAIR_ERROR_CRL => name!(crls),
             _ => name!(shared_key),

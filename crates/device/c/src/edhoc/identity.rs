@@ -7,7 +7,7 @@ use pqair_edhoc::edhoc::{Credential, Error, Identity, Reference};
 use super::End;
 use crate::constants::{PQAIR_REFERENCE_KID, PQAIR_REFERENCE_THUMBPRINT, PQAIR_REFERENCE_VALUE};
 use crate::error::{
-    Outcome, PQAIR_ERROR_ARGUMENT, PQAIR_ERROR_CONFIG, PQAIR_ERROR_KEY, PQAIR_ERROR_NULL,
+    Outcome, PQAIR_ERROR_ARGUMENT, PQAIR_ERROR_BUFFER, PQAIR_ERROR_CONFIG, PQAIR_ERROR_NULL,
 };
 use crate::secure_element::HeldKey;
 
@@ -37,7 +37,7 @@ impl Own<'_> {
     fn check(&self, is_of_the_algorithm: bool, key_len: usize) -> Outcome<()> {
         match (is_of_the_algorithm, self.key.len() == key_len) {
             (false, _) => Err(PQAIR_ERROR_CONFIG),
-            (_, false) => Err(PQAIR_ERROR_KEY),
+            (_, false) => Err(PQAIR_ERROR_BUFFER),
             _ => Ok(()),
         }
     }

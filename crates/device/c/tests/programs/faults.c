@@ -99,7 +99,7 @@ int main(void) {
   NAMES(PQAIR_ERROR_CONFIG, "method", SERVER(&kem));
   NAMES(PQAIR_ERROR_CONFIG, "kid", CLIENT(WITH(kem, reference = PQAIR_REFERENCE_KID)));
   NAMES(PQAIR_ERROR_NULL, "crls", CLIENT(WITH(signing, trust = &pqair_trust_ca_with_crls)));
-  REFUSES(PQAIR_ERROR_KEY, kem, secret_key, file("kem/client.key"));
+  REFUSES(PQAIR_ERROR_BUFFER, kem, secret_key, file("kem/client.key"));
   REFUSES(PQAIR_ERROR_NULL, kem, suite, NULL);
   REFUSES(PQAIR_ERROR_NULL, kem, decapsulator, NULL);
   REFUSES(PQAIR_ERROR_NULL, kem, encapsulator, NULL);
