@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use serde_json::Value;
-
-use crate::{Outcome, c, cargo, copy, output, root, run, write};
+use crate::{Outcome, c, cargo, copy, json_output, output, root, run, temporary_directory, write};
 
 const COMPLETIONS: [(&str, &str); 3] = [
     ("bash", "share/bash-completion/completions/pqair"),
@@ -69,8 +67,7 @@ pub fn dist() -> Outcome {
 /// Unpacks the archive far from the checkout, and in an empty directory runs the main job and the
 /// C package's example.
 fn try_out(archive: &Path, program: &Path) -> Outcome {
-    let elsewhere = tempfile::tempdir().map_err(|error| error.to_string())?;
-    let empty = tempfile::tempdir().map_err(|error| error.to_string())?;
+    let (elsewhere, empty) = (temporary_directory()?, temporary_directory()?);
     run(Command::new("tar").arg("-xzf").arg(archive).arg("-C").arg(elsewhere.path()))?;
     let mut pqair = Command::new(elsewhere.path().join(program));
     pqair.current_dir(&empty).env("PQAIR_CACHE", elsewhere.path().join("cache"));
@@ -102,11 +99,14 @@ pub fn notices_of(selections: &[(&str, &str)]) -> Result<String, String> {
     let mut holders: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for (manifest, selection) in selections {
         let ask = |line: &str| {
-            output(cargo().args(line.split(' ')).args(["--locked", "--manifest-path", manifest]))
+            let mut cargo = cargo();
+            cargo.args(line.split(' ')).args(["--locked", "--manifest-path", manifest]);
+            cargo
         };
-        let linked = ask(&format!("tree --edges normal,no-proc-macro --prefix none {selection}"))?;
-        let metadata: Value = serde_json::from_str(&ask("metadata --format-version 1")?)
-            .map_err(|error| error.to_string())?;
+        let linked = output(&mut ask(&format!(
+            "tree --edges normal,no-proc-macro --prefix none {selection}"
+        )))?;
+        let metadata = json_output(&mut ask("metadata --format-version 1"))?;
         for package in metadata["packages"].as_array().into_iter().flatten() {
             let field = |name: &str| package[name].as_str().unwrap_or_default();
             let name = format!("{} v{}", field("name"), field("version"));

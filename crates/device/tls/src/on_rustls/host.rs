@@ -67,11 +67,6 @@ pub fn server_group(id: KemId) -> Option<&'static ServerGroup> {
     server_groups_of(id).next()
 }
 
-/// The algorithm that the command line calls `name`, if TLS has a group for it.
-pub fn group_named(name: &str) -> Option<KemId> {
-    GROUPS.iter().map(|(client, _)| client.info().id).find(|id| id.name() == name)
-}
-
 /// A client on the system's generator and clock.
 pub fn client(groups: &[&'static ClientGroup], trust: Trust) -> ClientConfig {
     ClientConfig::new(&SYSTEM, groups, trust)

@@ -18,7 +18,7 @@ fn every_group_is_negotiated_and_carries_data() {
         let negotiated = pair.client.negotiated().unwrap();
         assert_eq!((negotiated.group, negotiated.resumed), (group, false));
         assert_eq!(negotiated.post_quantum, !matches!(group, P256 | X25519));
-        assert_eq!(host::group_named(negotiated.group_name()), Some(group));
+        assert_eq!(negotiated.group_name(), group.name());
         assert_eq!(pair.server.negotiated(), Some(negotiated));
 
         pair.client.write(b"up").unwrap();

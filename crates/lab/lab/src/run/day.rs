@@ -208,9 +208,9 @@ fn duration(seconds: f64) -> Duration {
 }
 
 fn check(example: &str, settings: &[(&str, &str)], handshakes: u64) {
-    let path = format!("{}/../../../examples/scenarios/{example}.toml", env!("CARGO_MANIFEST_DIR"));
+    let path = pqair_testkit::in_checkout(&format!("examples/scenarios/{example}.toml"));
     let cases = |measure: Option<&str>| {
-        let mut scenario = Scenario::load(path.as_ref()).unwrap();
+        let mut scenario = Scenario::load(&path).unwrap();
         let all = settings.iter().copied().chain(measure.map(|it| ("measure", it)));
         all.for_each(|(key, value)| scenario.set(key, value).unwrap());
         Cases::of(&scenario).unwrap()
