@@ -1027,7 +1027,7 @@ typedef struct pqair_edhoc_config {
   // Its key identifier, if it has one.
   struct pqair_bytes kid;
   // Its key, in the form that `signer` or `decapsulator` takes, as `pqair pki export --as raw`
-  // writes it. PEM and PKCS #8 give `PQAIR_ERROR_KEY`.
+  // writes it. PEM and PKCS #8 have the wrong length, and give `PQAIR_ERROR_BUFFER`.
   struct pqair_bytes secret_key;
   // In place of `secret_key` and `signer`. It signs with the algorithm of `verifier`.
   const struct pqair_secure_element *secure_element;
@@ -1085,7 +1085,7 @@ typedef struct pqair_random {
 typedef struct pqair_fault {
   // The field or the argument, such as `peer_name` or `room`. After an error it is never null.
   const char * name;
-  // After `PQAIR_ERROR_BUFFER`, the bytes that it needs, or for scratch the words.
+  // After `PQAIR_ERROR_BUFFER`, the bytes that it needs, or for scratch the words. For a key it is 0.
   size_t needed;
 } pqair_fault;
 
