@@ -12,9 +12,8 @@ from bumble import hci, ll
 from bumble.controller import Controller
 from bumble.core import PhysicalTransport
 from bumble.link import LocalLink
-from bumble.transport.common import Transport
+from bumble.transport.common import StreamPacketSource, Transport
 from bumble.transport.pty import open_pty_transport
-from bumble.transport.tcp_server import open_tcp_server_transport_with_socket
 
 LONGEST_PACKET = 251
 FIRST, CONTINUATION = 2, 1
@@ -74,13 +73,40 @@ class RadioController(FragmentingController):
         return super().on_hci_reset_command(command)
 
 
+class Port:
+    """Serves the host that came last. In bumble's own, one that leaves late silences the next."""
+
+    def __init__(self) -> None:
+        self.source = StreamPacketSource()
+        self.host: asyncio.BaseTransport | None = None
+
+    def on_packet(self, packet: bytes) -> None:
+        if isinstance(self.host, asyncio.WriteTransport) and not self.host.is_closing():
+            self.host.write(packet)
+
+
+class HostConnection(asyncio.Protocol):
+    def __init__(self, port: Port) -> None:
+        self.port = port
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.port.host = self.transport = transport
+        self.port.source.parser.reset()
+
+    def data_received(self, data: bytes) -> None:
+        if self.port.host is self.transport:
+            self.port.source.data_received(data)
+
+
 async def listen(place: str) -> tuple[Transport, str]:
     if not place.isdigit():
         return await open_pty_transport(place), place
     listener = socket.create_server(("127.0.0.1", int(place)))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    transport = await open_tcp_server_transport_with_socket(listener)
-    return transport, f"127.0.0.1:{listener.getsockname()[1]}"
+    port = Port()
+    loop = asyncio.get_running_loop()
+    await loop.create_server(lambda: HostConnection(port), sock=listener)
+    return Transport(port.source, port), f"127.0.0.1:{listener.getsockname()[1]}"
 
 
 async def main(places: list[str]) -> None:

@@ -154,3 +154,11 @@ async def test_a_peripherals_user_declines(peripheral, tmp_path):
 
         with fails(pqair.PeerError, "PEER_DECLINED"):
             await Central(tmp_path).pair(transport(rig), pqair.Prompts(compare=compare))
+
+
+async def test_a_peripheral_keeps_its_label(peripheral):
+    async with Rig(peripheral, "printed") as rig:
+        label = rig.label
+        await rig.unbox()
+        await rig.restart()
+        assert rig.label == label

@@ -127,11 +127,3 @@ async def test_the_example_replaces_an_unknown_bond_only_if_its_user_agrees(tmp_
             typed = await rig.word("passkey") + "\n" if agrees else ""
             await program.communicate(typed.encode())
             assert (program.returncode == 0) == (bond.read_bytes() != old) == agrees
-
-
-async def test_the_trouble_peripheral_keeps_its_label():
-    async with Rig("trouble", "printed") as rig:
-        label = rig.label
-        await rig.unbox()
-        await rig.restart()
-        assert rig.label == label

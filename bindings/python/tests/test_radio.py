@@ -58,3 +58,12 @@ async def test_connects_after_a_host_that_left_a_link_and_an_attempt(tmp_path):
             attempt.cancel()
         async with open_device(name) as device:
             await pair(tmp_path, device)
+
+
+async def test_a_host_that_leaves_late_does_not_silence_the_next(tmp_path):
+    async with controller_near_a_lock() as name:
+        _, earlier = await asyncio.open_connection(*name.split(":")[1:])
+        async with open_device(name) as device:
+            earlier.close()
+            await earlier.wait_closed()
+            await pair(tmp_path, device)

@@ -73,6 +73,15 @@ static void open_flash(const char *directory) {
   if (flash < 0 || ftruncate(flash, SLOTS * SLOT_LEN)) quit("flash", strerror(errno));
 }
 
+/* A product gets its secret once, at the factory. Here the first start stands for that. */
+static void keep_first_label(void) {
+  int file = open("secret", O_RDWR | O_CREAT, 0600);
+  ssize_t len = file < 0 ? -1 : read(file, label, sizeof label);
+  if (len == 0) len = write(file, label, sizeof label);
+  if (len < 0 || fdatasync(file) || close(file)) quit("secret", strerror(errno));
+  if (len != sizeof label) quit("secret", "the file is too short");
+}
+
 uint8_t board_start(int count, char **arguments) {
   static const struct {
     const char *name;
@@ -88,10 +97,10 @@ uint8_t board_start(int count, char **arguments) {
   }
   setvbuf(stdout, NULL, _IOLBF, 0);
   open_flash(arguments[3]);
-  /* A product gets its secret once, at the factory. */
   has_label = !strcmp(arguments[2], "printed");
   if (has_label) {
     if (getentropy(label, sizeof label)) quit("label", strerror(errno));
+    if (arguments[3]) keep_first_label();
     printf("label: PQAIR1:");
     for (size_t at = 0; at < sizeof label; at++) printf("%02X", label[at]);
     puts("");
