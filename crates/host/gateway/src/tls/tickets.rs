@@ -9,6 +9,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
+use pqair_host::digest;
 use pqair_tls::TICKET_LIFETIME_SECONDS;
 use pqair_tls::rustls::server::StoresServerSessions;
 use tokio::sync::Semaphore;
@@ -79,7 +80,7 @@ impl Tickets {
         offered: Option<[u8; 32]>,
         capacity: usize,
     ) -> Arc<HandshakeSessions> {
-        let found = async { Some((offered?, self.take(id_of(&offered?)).await?)) };
+        let found = async { Some((offered?, self.take(digest(&offered?)).await?)) };
         let offered = timeout(PATIENCE, found).await.unwrap_or_default();
         Arc::new(HandshakeSessions {
             tickets: self.clone(),
@@ -181,10 +182,6 @@ fn label(id: &Id, dates: [i64; 2]) -> Vec<u8> {
     [b"tls ticket", &id[..], dates.map(i64::to_be_bytes).as_flattened()].concat()
 }
 
-fn id_of(ticket: &[u8]) -> Id {
-    pqair_host::digest(ticket)
-}
-
 fn now_millis() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |it| it.as_millis() as i64)
 }
@@ -213,7 +210,7 @@ impl StoresServerSessions for HandshakeSessions {
     fn put(&self, ticket: Vec<u8>, state: Vec<u8>) -> bool {
         let now = now_millis();
         let session = Session { issued_millis: now, proved_millis: now, state: state.into() };
-        lock(&self.issued).replace((id_of(&ticket), session)).is_none()
+        lock(&self.issued).replace((digest(&ticket), session)).is_none()
     }
 
     /// Only TLS 1.2 uses a session twice.

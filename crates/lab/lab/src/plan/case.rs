@@ -272,11 +272,6 @@ impl Case {
     pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
         self.identity.iter().filter_map(|line| Some(line.split_once('=')?.0))
     }
-
-    fn identity_with(&self, is_wanted: impl Fn(&str) -> bool) -> String {
-        let lines = self.identity.iter().zip(self.keys()).filter(|(_, key)| is_wanted(key));
-        lines.map(|(line, _)| line.as_str()).collect::<Vec<_>>().join("\n")
-    }
 }
 
 /// The settings that a row shows: all that apply, less the figures of a chip that the user left
@@ -367,6 +362,9 @@ impl Case {
 
     /// Cases with the same key have the same samples.
     pub(crate) fn sample_key(&self) -> String {
-        self.reference().identity_with(|key| effect_of(key) != Effect::Nothing)
+        let case = self.reference();
+        let lines = case.identity.iter().zip(case.keys());
+        let lines = lines.filter(|(_, key)| effect_of(key) != Effect::Nothing);
+        lines.map(|(line, _)| line.as_str()).collect::<Vec<_>>().join("\n")
     }
 }

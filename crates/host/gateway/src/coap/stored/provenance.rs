@@ -1,8 +1,7 @@
 //! How a device proved itself, so that a later trust can judge it again.
 
 use pqair_edhoc::edhoc::{Config, CredentialId, Recalled, Suite};
-use pqair_host::digest;
-use pqair_host::{Domains, Peer};
+use pqair_host::{Domains, Peer, digest};
 use pqair_pki::{Certificate, UnixTime};
 
 use crate::store::{Row, StoreError, Transaction};
